@@ -1,12 +1,6 @@
 package records
 
-import (
-	"fmt"
-	"reflect"
-	"strings"
-
-	"github.com/santhosh-tekuri/jsonschema/v5"
-)
+import "github.com/santhosh-tekuri/jsonschema/v5"
 
 // A Setup is one machine, engine build, model and recipe. Its digest gives a record's setup_id,
 // so it holds nothing that changes from one run or boot to the next.
@@ -15,7 +9,8 @@ type Setup struct {
 	Machine  Machine     `json:"machine"`
 	Engine   EngineBuild `json:"engine"`
 	Model    Weights     `json:"model"`
-	Declared []string    `json:"declared,omitempty"` // record fields that the operator typed: "system.hardware"
+	Draft    *Weights    `json:"draft_model,omitzero"` // of speculative decoding
+	Declared []string    `json:"declared,omitempty"`   // record fields that the operator typed: "system.hardware"
 }
 
 // Machine is the computer that the engine ran on.
@@ -29,6 +24,11 @@ type Machine struct {
 	GPUs      []GPU  `json:"gpus,omitempty"`
 	Driver    string `json:"driver,omitzero"`
 	CUDA      string `json:"cuda,omitzero"`
+
+	CPUFeatures []string `json:"cpu_features,omitempty"` // those that inference kernels use, such as "avx2"
+	// The limits of the container or cgroup that the agent ran in.
+	CPULimitMillicores int `json:"cpu_limit_millicores,omitzero"`
+	MemoryLimitMiB     int `json:"memory_limit_mib,omitzero"`
 }
 
 // A GPU is one device that the engine could use.
@@ -36,6 +36,8 @@ type GPU struct {
 	Name              string `json:"name"`
 	MemoryMiB         int    `json:"memory_mib,omitzero"`
 	ComputeCapability string `json:"compute_capability,omitzero"`
+	PowerLimitWatts   int    `json:"power_limit_w,omitzero"`
+	NVLinks           *int   `json:"nvlinks,omitzero"` // active ones
 }
 
 // EngineBuild is the engine, and how the plan asked for it to be run.
@@ -54,6 +56,12 @@ type EngineBuild struct {
 	RequestFields []string `json:"request_fields,omitempty"`
 	// Settings are those of every primary attempt.
 	Settings Settings `json:"settings"`
+
+	// LibrariesSHA256 covers the code that the program loads: its own shared libraries, or its Python package.
+	LibrariesSHA256 string `json:"libraries_sha256,omitzero"`
+	// Image is the container image's name, without a private registry's host. ImageDigest is "sha256:...".
+	Image       string `json:"image,omitzero"`
+	ImageDigest string `json:"image_digest,omitzero"`
 }
 
 // Weights is the model that the engine served.
@@ -68,49 +76,13 @@ type Weights struct {
 	SHA256              []string `json:"weights_sha256,omitempty"`
 	ConvertedFromSHA256 []string `json:"converted_from_sha256,omitempty"`
 	Random              bool     `json:"random_weights,omitzero"`
-}
 
-// Settings is the one vocabulary that every driver maps to its engine's flags.
-// A zero field is left to the engine.
-type Settings struct {
-	Slots          int      `json:"slots,omitzero"`   // requests served at once
-	Context        int      `json:"context,omitzero"` // one request's window: prompt and answer
-	MemoryPercent  int      `json:"memory_percent,omitzero"`
-	Threads        int      `json:"threads,omitzero"`
-	GPULayers      *int     `json:"gpu_layers,omitzero"`
-	KVType         string   `json:"kv_type,omitzero"`
-	FlashAttention *bool    `json:"flash_attention,omitzero"`
-	Args           []string `json:"args,omitempty"` // raw arguments; redacted in evidence
-}
-
-// Equal reports whether the two would start the same engine.
-func (s Settings) Equal(other Settings) bool {
-	if len(s.Args) == 0 && len(other.Args) == 0 {
-		s.Args, other.Args = nil, nil
-	}
-	return reflect.DeepEqual(s, other)
-}
-
-// String lists the settings as --set takes them.
-func (s Settings) String() string {
-	var parts []string
-	add := func(set bool, name string, value any) {
-		if set {
-			parts = append(parts, fmt.Sprintf("%s=%v", name, value))
-		}
-	}
-	add(s.Slots != 0, "slots", s.Slots)
-	add(s.Context != 0, "context", s.Context)
-	add(s.MemoryPercent != 0, "memory_percent", s.MemoryPercent)
-	add(s.Threads != 0, "threads", s.Threads)
-	add(s.GPULayers != nil, "gpu_layers", OrZero(s.GPULayers))
-	add(s.KVType != "", "kv_type", s.KVType)
-	add(s.FlashAttention != nil, "flash_attention", OrZero(s.FlashAttention))
-	add(len(s.Args) > 0, "args", fmt.Sprintf("%q", strings.Join(s.Args, " ")))
-	if len(parts) == 0 {
-		return "the engine's defaults"
-	}
-	return strings.Join(parts, " ")
+	Bytes   int64 `json:"bytes,omitzero"`   // of all shards
+	Experts int   `json:"experts,omitzero"` // in each layer of a mixture of experts
+	// BytesPerToken is how much of its weights a dense model reads to write one token.
+	BytesPerToken int64 `json:"bytes_per_token,omitzero"`
+	// KVBytesPerToken is what one token of context takes in a 16-bit KV cache.
+	KVBytesPerToken int64 `json:"kv_bytes_per_token,omitzero"`
 }
 
 // A Variant is the settings that one attempt ran with.

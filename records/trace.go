@@ -26,6 +26,14 @@ type Trace struct {
 	Priming     *Sample  `json:"priming,omitzero"` // of a warm cell's documents
 	Samples     []Sample `json:"samples"`
 	Meters      []Meter  `json:"meters,omitempty"`
+
+	Bandwidth Bandwidth `json:"bandwidth,omitzero"`
+}
+
+// Bandwidth is how fast the memory that holds the weights could be read, measured before the engine started.
+type Bandwidth struct {
+	Memory      string `json:"memory"`   // "gpu" or "host"
+	MBPerSecond []int  `json:"mb_per_s"` // of each of the setup's GPUs, or of the host
 }
 
 // Limits is what the running engine said that it had.
@@ -67,6 +75,28 @@ type Sample struct {
 	// AgentStallMicros is the longest that the agent itself was kept from running.
 	AgentStallMicros int64     `json:"agent_stall_us"`
 	Requests         []Request `json:"requests"`
+
+	GPUs []GPUState `json:"gpus,omitempty"` // in the order of the setup's
+	Load Load       `json:"load,omitzero"`
+}
+
+// GPUState is the worst that one GPU reported during a sample.
+type GPUState struct {
+	PeakMemoryMiB int `json:"peak_memory_mib,omitzero"`
+	PeakCelsius   int `json:"peak_celsius,omitzero"`
+	// Throttled names every reason that held its clocks down. It is empty for none, and nil for unknown.
+	Throttled []string `json:"throttled,omitzero"`
+	// OtherProcesses is the most that computed on it beside the engine.
+	OtherProcesses *int `json:"other_processes,omitzero"`
+}
+
+// Load is the engine's own count of its work during a sample. Its gauges are polled, and miss short peaks.
+type Load struct {
+	PeakRunning    *int `json:"peak_running,omitzero"`
+	PeakWaiting    *int `json:"peak_waiting,omitzero"`
+	Preempted      *int `json:"preempted,omitzero"`
+	Drafted        *int `json:"drafted,omitzero"`
+	DraftsAccepted *int `json:"drafts_accepted,omitzero"`
 }
 
 // A Request is one user's streamed request. It succeeded if it has no Fault.

@@ -23,8 +23,8 @@ import (
 
 // planFlags mirror a plan's keys. A flag's name is its key, inside the section if it has one.
 var planFlags = []struct{ section, name, help string }{
-	{"", "engine", "`NAME` of the engine: llama.cpp, or openai for any compatible server"},
-	{"", "model", "GGUF `FILE`, or owner/repo[:QUANT] on Hugging Face; with --url, the name that is served"},
+	{"", "engine", "`NAME` of the engine: llama.cpp, vllm, sglang, trtllm, ollama, or openai for any compatible server"},
+	{"", "model", "`PATH` of a GGUF file or a model's folder, or owner/repo[:QUANT] on Hugging Face; with --url, the name that is served"},
 	{"", "url", "attach to the engine at this base `URL` instead of starting one"},
 	{"", "api-key", "`KEY` for --url (default OPENAI_API_KEY)"},
 	{"", "suite", "`NAME` of the experiment (default capacity)"},
@@ -37,6 +37,7 @@ var planFlags = []struct{ section, name, help string }{
 	{"", "timeout", "`TIME` limit of one sample (default 10m)"},
 	{"", "budget", "stop within this `TIME`, such as 8h; the same command goes on from there"},
 	{"", "engine-path", "`PATH` of the engine's program (default: find or install one)"},
+	{"", "image", "start the engine from this container `IMAGE`"},
 	{"", "engine-name", "`NAME` that keeps a fork's results apart from upstream's"},
 	{"", "recipe", "your `NAME` for this way of running the engine (default plain)"},
 	{"", "hardware", "`TEXT` to publish in place of the hardware that is detected"},
@@ -64,7 +65,8 @@ func runCommand() *cobra.Command {
 	for _, f := range planFlags {
 		flags.StringArray(f.name, nil, f.help)
 	}
-	flags.StringArray("set", nil, "an engine `SETTING=VALUE`: slots, context, threads, gpu_layers, kv_type, flash_attention or args")
+	flags.StringArray("set", nil, "an engine `SETTING=VALUE`: slots, context, memory_percent, kv_type, gpus, split, cuda_graphs, speculative,\n"+
+		"draft_model, draft_tokens, threads, gpu_layers, flash_attention, args or env")
 	flags.StringArray("gate", nil, "a `GATE=VALUE` that every person must meet: min_decode_tps, max_ttft or min_hidden_facts")
 	flags.Bool("remote", false, "--url is a tunnel or a proxy: do not describe or meter this machine")
 	flags.Bool("thinking", false, "let the model reason before it answers")

@@ -79,7 +79,7 @@ func TestErrorsGiveTheLineAndTheNextStep(t *testing.T) {
 		"users: []":                         `p.yaml:1: users: takes 1 to 64 values`,
 		"samples: [1, 2]":                   `p.yaml:1: samples: takes one value`,
 		"timeout: 600":                      `p.yaml:1: timeout: "600" is not a length of time; give a unit`,
-		"engine: vlm":                       `p.yaml:1: engine: there is no engine "vlm"; choose llama.cpp or openai`,
+		"engine: vlm":                       `p.yaml:1: engine: there is no engine "vlm"; choose one of llama.cpp, `,
 		"model:":                            `p.yaml:1: model: has no value`,
 		"model: “m”":                        `p.yaml:1: model: is in curly quotes`,
 		"hardware: \"a\\nb\"":               `p.yaml:1: hardware: must be one line`,

@@ -75,6 +75,31 @@ func words(field *[]string) setter {
 	}
 }
 
+var (
+	assignment     = regexp.MustCompile(`^[A-Za-z_]\w*=[^\x00-\x1f]*$`)
+	imageReference = regexp.MustCompile(`^\w[\w.:/@-]{0,400}$`)
+)
+
+// variables takes NAME=VALUE words.
+func variables(field *[]string) setter {
+	return func(values []string) error {
+		if err := words(field)(values); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(*field, func(word string) bool { return !assignment.MatchString(word) }); i >= 0 {
+			return fmt.Errorf("word %d is not NAME=VALUE on one line", i+1) // not quoted: it may be a secret
+		}
+		return nil
+	}
+}
+
+func imageName(s string) (string, error) {
+	if !imageReference.MatchString(s) || strings.Contains(s, "://") {
+		return "", errors.New("is not the name of an image; write it as `docker run` takes it, such as vllm/vllm-openai:latest")
+	}
+	return s, nil
+}
+
 func given[T any](parse func(string) (T, error)) func(string) (*T, error) {
 	return func(s string) (*T, error) {
 		v, err := parse(s)
