@@ -16,8 +16,8 @@ import (
 
 // ValidateAttach checks a spec that has a URL, without connecting.
 func ValidateAttach(spec Spec) error {
-	if spec.Path != "" || !spec.Settings.Equal(records.Settings{}) {
-		return errors.New("a running engine's program and settings cannot be changed; drop --set and --engine-path, or drop --url")
+	if spec.Path != "" || spec.Image != "" || !spec.Settings.Equal(records.Settings{}) {
+		return errors.New("a running engine's program and settings cannot be changed; drop --set, --engine-path and --image, or drop --url")
 	}
 	_, err := NewEndpoint(spec.URL, spec.APIKey)
 	return err

@@ -80,7 +80,8 @@ func (e *Endpoint) Remote() bool {
 	return e.root.Hostname() != "localhost" && !ip.IsLoopback() && !ip.IsUnspecified()
 }
 
-// Query sends a GET to a path under the base URL, or a POST if body is not nil, and decodes the reply.
+// Query sends a GET to a path under the base URL, or a POST if body is not nil, and decodes the JSON reply.
+// A nil reply ignores it, and a *[]byte takes it as it is.
 // Unless ctx has ended, its error is a [*records.Fault].
 func (e *Endpoint) Query(ctx context.Context, path string, body, reply any) error {
 	request, err := e.newRequest(path, body)
@@ -99,7 +100,15 @@ func (e *Endpoint) Query(ctx context.Context, path string, body, reply any) erro
 	if response.StatusCode != http.StatusOK {
 		return e.refusal(response)
 	}
-	if json.UnmarshalRead(io.LimitReader(response.Body, maxReplyBytes), reply, lenient) != nil {
+	content := io.LimitReader(response.Body, maxReplyBytes)
+	switch raw := reply.(type) {
+	case nil:
+	case *[]byte:
+		*raw, err = io.ReadAll(content)
+	default:
+		err = json.UnmarshalRead(content, reply, lenient)
+	}
+	if err != nil {
 		return &records.Fault{Kind: records.FaultBrokenEvent, Message: "the reply is not the JSON that was expected"}
 	}
 	return nil

@@ -22,6 +22,7 @@ type Spec struct {
 	Settings records.Settings
 	Timeout  time.Duration // for a request that only finds something out; 0 is ten minutes
 	Progress io.Writer     // nil is silent
+	Image    string        // a container image to start it from; Path is then inside the image
 }
 
 // A Driver is one engine build and one model, found and identified but not yet running.
@@ -39,6 +40,17 @@ type Description struct {
 	Declared []string // record fields that rest on the operator's word
 	Remote   bool     // the engine is not on this machine
 	Devices  []string // the names of the accelerators that the engine says it uses
+	// GPUs is how many of the visible NVIDIA GPUs it uses, counted from the first. 0 is all of them.
+	GPUs  int
+	Draft *records.Weights // the draft model of speculative decoding
+	// Doubts are what the driver knows would spoil a run, such as an unoptimised build.
+	Doubts []Doubt
+}
+
+// A Doubt is something that would make figures misleading, and what to do about it.
+type Doubt struct {
+	Code            string
+	Message, Remedy string
 }
 
 // A Server is a running engine.
@@ -49,6 +61,17 @@ type Server struct {
 	CountTokens func(context.Context, Chat) (int, error)
 	// Process is nil for an engine that was attached to.
 	Process *Process
+	// ResetCache empties the prefix cache. It is nil if the engine cannot, and if it was attached to,
+	// since the cache may then be serving someone else.
+	ResetCache func(context.Context) error
+	// Counters reads the engine's own account of its work. It is nil if the engine keeps none.
+	Counters func(context.Context) (Counters, error)
+}
+
+// Counters is what an engine reports at one instant. A nil field is one that it does not report.
+type Counters struct {
+	Running, Waiting                   *int // requests
+	Preempted, Drafted, DraftsAccepted *int // totals since it started
 }
 
 // A Chat is one greedy, streamed request with a single user message.
@@ -68,5 +91,6 @@ func DescribeWeights(w model.Weights) records.Weights {
 	return records.Weights{
 		Name: w.Name, Repo: w.Repo, Revision: w.Revision, Licence: w.Licence, Format: w.Format, Quantisation: w.Quantisation,
 		Parameters: w.Parameters, SHA256: w.SHA256, ConvertedFromSHA256: w.ConvertedFrom, Random: w.Random,
+		Bytes: w.Bytes, Experts: w.Experts, BytesPerToken: w.BytesPerToken, KVBytesPerToken: w.KVBytesPerToken,
 	}
 }

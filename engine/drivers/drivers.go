@@ -2,6 +2,7 @@
 package drivers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -9,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/engine/internal/settings"
 	"github.com/assaybench/assay/engine/llamacpp"
 	"github.com/assaybench/assay/engine/openai"
 )
@@ -23,10 +25,13 @@ var all = map[string]driver{
 	"openai":    {openai.Open, openai.Validate},
 }
 
+// Names lists the engines, sorted.
+func Names() []string { return slices.Sorted(maps.Keys(all)) }
+
 // Known returns an error that lists the engines unless name is one of them.
 func Known(name string) error {
 	if _, ok := all[name]; !ok {
-		return fmt.Errorf("there is no engine %q; choose %s, which attaches to any compatible URL", name, strings.Join(slices.Sorted(maps.Keys(all)), " or "))
+		return fmt.Errorf("there is no engine %q; choose one of %s; openai attaches to any compatible URL", name, strings.Join(Names(), ", "))
 	}
 	return nil
 }
@@ -41,7 +46,7 @@ func Validate(name string, spec engine.Spec) error {
 
 // Open finds and identifies an engine and its model, downloading what is missing.
 func Open(ctx context.Context, name string, spec engine.Spec) (engine.Driver, error) {
-	if err := Known(name); err != nil {
+	if err := cmp.Or(Known(name), settings.CheckTogether(spec.Settings)); err != nil {
 		return nil, err
 	}
 	return all[name].open(ctx, spec)

@@ -33,6 +33,10 @@ type Weights struct {
 	KVBytesPerToken int64
 	// Random is true of a file made by [WriteRandom].
 	Random bool
+	// Experts is how many each layer of a mixture of experts has. It is 0 for a dense model.
+	Experts int
+	// BytesPerToken is how much of its weights a dense model reads to write one token. It is 0 when unknown.
+	BytesPerToken int64
 }
 
 // ErrUnreachable is wrapped by [Resolve] when a model is not cached and the hub cannot be reached

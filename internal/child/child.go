@@ -24,7 +24,10 @@ type Process struct {
 // Start starts cmd in a process group of its own, so that a terminal's Ctrl-C reaches only the caller.
 // If the caller dies, even by SIGKILL, the group gets stop and a few seconds later SIGKILL.
 // So does whatever the child leaves behind when it exits. The caller must not call cmd.Wait.
-func Start(cmd *exec.Cmd, stop syscall.Signal) (*Process, error) {
+//
+// cleanUp, if given, is a command that runs once the group has ended, however that came about.
+// It is for what the child starts out of any signal's reach, such as a container.
+func Start(cmd *exec.Cmd, stop syscall.Signal, cleanUp ...string) (*Process, error) {
 	var attr syscall.SysProcAttr
 	if cmd.SysProcAttr != nil {
 		attr = *cmd.SysProcAttr
@@ -37,7 +40,7 @@ func Start(cmd *exec.Cmd, stop syscall.Signal) (*Process, error) {
 		cmd.WaitDelay = 2 * time.Second
 	}
 
-	dog, err := startWatchdog(stop)
+	dog, err := startWatchdog(stop, cleanUp)
 	if err != nil {
 		return nil, err
 	}
@@ -111,6 +114,7 @@ func (p *Process) reap(cmd *exec.Cmd, dog *watchdog) {
 		})
 		time.Sleep(20 * time.Millisecond)
 	}
+	dog.cleanUp()
 	dog.dismiss()
 	close(p.done)
 }

@@ -6,7 +6,6 @@ import (
 )
 
 // A GPU is a board, or a MIG instance that CUDA_VISIBLE_DEVICES names.
-// It holds no UUID or serial number, so that none can reach a record.
 type GPU struct {
 	Name                       string
 	MemoryBytes                int64 // 0 where unsupported, as on a GB10
@@ -14,8 +13,12 @@ type GPU struct {
 
 	driver *driver
 	handle uintptr
+	uuid   string
 	shared bool // a MIG instance: the board's sensors count other tenants' work too
 }
+
+// UUID names the GPU to a container runtime. It is a serial number, and must reach no record or log.
+func (g GPU) UUID() string { return g.uuid }
 
 // Milliwatts returns the board's power, which on most recent boards is the
 // mean of the last second. The error is [errors.ErrUnsupported] where the board
@@ -44,7 +47,6 @@ func (g GPU) Millijoules() (int64, error) {
 type device struct {
 	GPU
 	index     int
-	uuid      string
 	instances []device // MIG
 	err       error    // matters only if the device is selected
 }

@@ -1,14 +1,12 @@
 // Package redact takes what identifies a person or a machine out of text that is bound for evidence.
 //
-// Evidence is collected by allow-list. This is for the two places where free text has to get in:
-// an engine's error messages, and the raw arguments that it was given.
+// Evidence is collected by allow-list. This is for the places where free text has to get in:
+// an engine's error messages, the raw arguments and variables that it was given, and logs.
 package redact
 
 import (
-	"cmp"
 	"os"
 	"os/user"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,7 +22,6 @@ var (
 	hosts     = regexp.MustCompile(`\b[\w.+-]+@[\w.-]+|\b[A-Za-z][\w-]*(?:\.[\w-]+)+\.[a-z]{2,}\b|\b[\w-]+\.(?:local|lan|internal|corp|home)\b`)
 	serials   = regexp.MustCompile(`(?i)\b(?:GPU-|MIG-)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\borg-\w{6,}`)
 	keys      = regexp.MustCompile(`\b(?:sk-|hf_)[\w*-]{8,}`)
-	secretive = regexp.MustCompile(`(?i)key|token$|secret|passw`)
 )
 
 // names matches this machine's host and user names, or is nil.
@@ -48,10 +45,8 @@ var names = sync.OnceValue(func() *regexp.Regexp {
 // Message returns text as one short line without the given secrets, URLs, paths, addresses,
 // or this machine's host and user names.
 func Message(text string, secrets ...string) string {
-	for _, secret := range append(secrets, os.Getenv("HF_TOKEN"), os.Getenv("OPENAI_API_KEY")) {
-		if len(secret) >= 4 {
-			text = strings.ReplaceAll(text, secret, "[secret]")
-		}
+	for _, secret := range withEnvironment(secrets) {
+		text = strings.ReplaceAll(text, secret, "[secret]")
 	}
 	text = strings.Join(strings.Fields(text[:min(len(text), 16*maxMessageBytes)]), " ")
 	text = keys.ReplaceAllString(text, "[secret]")
@@ -59,45 +54,19 @@ func Message(text string, secrets ...string) string {
 	text = paths.ReplaceAllString(text, "[path]")
 	text = addresses.ReplaceAllString(text, "[address]")
 	text = hosts.ReplaceAllString(text, "[address]")
-	text = serials.ReplaceAllString(text, "[id]")
-	if names() != nil {
-		text = names().ReplaceAllString(text, "[name]")
-	}
+	text = withoutNames(serials.ReplaceAllString(text, "[id]"))
 	if len(text) > maxMessageBytes {
 		text = text[:maxMessageBytes] + "…"
 	}
 	return strings.TrimSpace(strings.ToValidUTF8(text, ""))
 }
 
-// Args returns a command line without its secrets and paths. A model file keeps its base name,
-// which is what tells two draft models apart.
-func Args(args []string) []string {
-	var clean []string
-	for i, arg := range args {
-		flag, value := "", arg
-		if i > 0 && strings.HasPrefix(args[i-1], "-") && !strings.Contains(args[i-1], "=") {
-			flag = args[i-1]
-		}
-		prefix := ""
-		if strings.HasPrefix(arg, "-") {
-			var joined bool
-			if flag, value, joined = strings.Cut(arg, "="); !joined {
-				clean = append(clean, arg)
-				continue
-			}
-			prefix = flag + "="
-		}
-		switch {
-		case secretive.MatchString(flag):
-			value = "[secret]"
-		case filepath.Ext(value) == ".gguf":
-			value = "[path]/" + filepath.Base(value)
-		case strings.Contains(value, "/"):
-			value = "[path]"
-		default:
-			value = cmp.Or(Message(value), `""`)
-		}
-		clean = append(clean, prefix+value)
+var plainVersion = regexp.MustCompile(`^v?\d[\w.+-]{0,80}$`)
+
+// Version is [Message] for an engine's version, which may look like an address: "0.9.0.1".
+func Version(text string) string {
+	if plainVersion.MatchString(text) {
+		return withoutNames(text)
 	}
-	return clean
+	return Message(text)
 }

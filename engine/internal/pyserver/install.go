@@ -1,0 +1,95 @@
+package pyserver
+
+import (
+	"cmp"
+	"context"
+	_ "embed" // the probe
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/assaybench/assay/engine/internal/runner"
+	"github.com/assaybench/assay/internal/redact"
+	"github.com/assaybench/assay/internal/textfile"
+)
+
+// An Install is an engine's Python package, as far as it can be known without importing it.
+// A fork that is no such package leaves it unknown.
+type Install struct {
+	Version string
+	Backend string // "cuda", "rocm", "cpu", or "" if unknown
+
+	sha256 string // of its code, unless an image's digest covers that
+}
+
+//go:embed probe.py
+var probe string
+
+var probeLine = regexp.MustCompile(`(?m)^assay-probe (.+)$`) // an image may print a banner
+
+func inspect(ctx context.Context, program *runner.Program, pkg string) (install Install, err error) {
+	var found struct {
+		Version string `json:"version"`
+		Folder  string `json:"folder"`
+		CUDA    string `json:"cuda"`
+		HIP     string `json:"hip"`
+		Torch   bool   `json:"torch"`
+	}
+	out, _ := program.Output(ctx, runner.Command{Program: interpreter(program), Args: []string{"-c", probe, pkg}})
+	if match := probeLine.FindStringSubmatch(out); match != nil {
+		_ = json.Unmarshal([]byte(match[1]), &found) // it stays unknown
+	}
+	install.Version = redact.Version(found.Version)
+	switch gpus := program.GPUs; {
+	case found.HIP != "":
+		install.Backend = "rocm"
+	case len(gpus.Cards) == 0:
+		install.Backend = "cpu"
+	case found.Torch && found.CUDA == "", strings.HasSuffix(found.Version, "cpu"):
+		return install, fmt.Errorf("%s is built for the CPU, and this machine has an NVIDIA GPU; give a CUDA build with --engine-path or --image, "+
+			"or empty CUDA_VISIBLE_DEVICES to measure the CPU on purpose", program.Path)
+	default:
+		install.Backend, err = "cuda", gpus.CheckCUDA(found.CUDA, program.Path)
+	}
+	if err == nil && found.Folder != "" && !program.Contained() {
+		install.sha256, err = hashPackage(ctx, found.Folder)
+	}
+	return install, cmp.Or(ctx.Err(), err)
+}
+
+// interpreter is the Python that runs a program: the one on its first line, else the one beside it.
+func interpreter(program *runner.Program) string {
+	if program.Contained() {
+		return "python3"
+	}
+	script, _ := textfile.Read(program.Path, 64<<10) // a binary has no such line
+	first, _, _ := strings.Cut(string(script), "\n")
+	path, _ := filepath.EvalSymlinks(program.Path)
+	for _, word := range append(strings.Fields(strings.TrimPrefix(first, "#!")), filepath.Join(filepath.Dir(path), "python3")) {
+		if strings.HasPrefix(filepath.Base(word), "python") {
+			return word
+		}
+	}
+	return "python3"
+}
+
+// hashPackage covers what tells a fork from upstream. The program itself is a few lines that pip wrote.
+func hashPackage(ctx context.Context, folder string) (string, error) {
+	var code []string
+	err := fs.WalkDir(os.DirFS(folder), ".", func(file string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && slices.Contains([]string{".py", ".so", ".cu", ".cuh", ".cubin"}, filepath.Ext(file)) {
+			code = append(code, file)
+		}
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	return runner.HashFiles(ctx, folder, code)
+}

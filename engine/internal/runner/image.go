@@ -1,0 +1,151 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/assaybench/assay/internal/redact"
+)
+
+const runtimeLimit = time.Minute
+
+// A Runtime is the client of Docker or Podman.
+type Runtime struct {
+	Path   string
+	Podman bool
+}
+
+// FindRuntime returns the one that ASSAY_CONTAINERS names, else the first of docker and podman that works.
+func FindRuntime(ctx context.Context) (Runtime, error) {
+	names := []string{"docker", "podman"}
+	if named := os.Getenv("ASSAY_CONTAINERS"); named != "" {
+		names = []string{named}
+	}
+	var refusal error
+	for _, name := range names {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			continue
+		}
+		r := Runtime{Path: path}
+		if host := os.Getenv("DOCKER_HOST"); name == "docker" && host != "" && !strings.HasPrefix(host, "unix:") {
+			refusal = errors.New("DOCKER_HOST is not a local socket, and the engine must run on this machine; unset it")
+		} else if _, err := r.ask(ctx, "version"); err != nil {
+			refusal = cmp.Or(refusal, fmt.Errorf("%s does not work (%w); start it, and let this user use it", name, err))
+		} else {
+			version, _ := r.ask(ctx, "--version") // docker may be Podman under that name
+			r.Podman = strings.Contains(strings.ToLower(version), "podman")
+			return r, nil
+		}
+	}
+	return Runtime{}, cmp.Or(ctx.Err(), refusal, fmt.Errorf("an image needs %s, which is not on PATH; install it, or drop --image", strings.Join(names, " or ")))
+}
+
+// ask returns a command's standard output, or the last line of its complaint.
+func (r Runtime) ask(ctx context.Context, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, runtimeLimit)
+	defer cancel()
+	out, err := exec.CommandContext(ctx, r.Path, args...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
+		complaint := strings.TrimSpace(string(exit.Stderr))
+		err = fmt.Errorf("%.200s", complaint[strings.LastIndex(complaint, "\n")+1:])
+	}
+	return string(out), err
+}
+
+// An image is on this machine, and is run by its id, so that a tag which moves cannot change a run.
+type image struct {
+	runtime      Runtime
+	id           string
+	name, digest string // fit to publish
+	entrypoint   []string
+	cuda         string // the version that it was built on, or ""
+}
+
+func openImage(ctx context.Context, reference string, progress io.Writer) (*image, error) {
+	r, err := FindRuntime(ctx)
+	if err != nil {
+		return nil, err
+	}
+	described, err := r.ask(ctx, "image", "inspect", reference)
+	if err != nil {
+		fmt.Fprintf(progress, "Pulling the image %s\n", reference)
+		pull := exec.CommandContext(ctx, r.Path, "pull", reference)
+		pull.Stdout, pull.Stderr = progress, progress
+		if pull.Run() != nil {
+			return nil, cmp.Or(ctx.Err(), fmt.Errorf("cannot pull the image %s; check its name, log in to its registry, or load it with `%s load`", reference, path.Base(r.Path)))
+		}
+		described, err = r.ask(ctx, "image", "inspect", reference)
+	}
+	var list []struct {
+		ID           string `json:"Id"`
+		RepoDigests  []string
+		Architecture string
+		Config       struct{ Entrypoint, Env []string }
+	}
+	if err != nil || json.Unmarshal([]byte(described), &list) != nil || len(list) != 1 || !imageID.MatchString(list[0].ID) {
+		return nil, fmt.Errorf("%s does not describe the image %s; check it with `%[1]s image inspect`", path.Base(r.Path), reference)
+	}
+	found := list[0]
+	if found.Architecture != "" && found.Architecture != runtime.GOARCH {
+		return nil, fmt.Errorf("the image %s is for %s, and this machine is %s; pull the one for this machine", reference, found.Architecture, runtime.GOARCH)
+	}
+	i := &image{runtime: r, id: strings.TrimPrefix(found.ID, "sha256:"), name: publicName(reference), entrypoint: found.Config.Entrypoint}
+	i.digest = cmp.Or(registryDigest(reference, found.RepoDigests), "sha256:"+i.id)
+	for _, variable := range found.Config.Env {
+		if version, ok := strings.CutPrefix(variable, "CUDA_VERSION="); ok {
+			i.cuda = version
+		}
+	}
+	return i, nil
+}
+
+var (
+	imageID = regexp.MustCompile(`^(sha256:)?[0-9a-f]{64}$`)
+	tag     = regexp.MustCompile(`(:[^/@]*)?(@.*)?$`)
+)
+
+// registryDigest is the digest that others can pull the image by. One built here has none.
+func registryDigest(reference string, known []string) string {
+	if _, pinned, ok := strings.Cut(reference, "@"); ok && imageID.MatchString(pinned) {
+		return pinned
+	}
+	repository := tag.ReplaceAllString(reference, "")
+	for _, name := range slices.Sorted(slices.Values(known)) {
+		if from, digest, _ := strings.Cut(name, "@"); imageID.MatchString(digest) && strings.HasSuffix("/"+from, "/"+repository) {
+			return digest
+		}
+	}
+	return ""
+}
+
+// publicName leaves out a registry's host unless it is one of those that engines are published on.
+func publicName(reference string) string {
+	name, _, _ := strings.Cut(reference, "@")
+	host, rest, nested := strings.Cut(name, "/")
+	if nested && (strings.ContainsAny(host, ".:") || host == "localhost") && !slices.Contains([]string{"nvcr.io", "ghcr.io", "docker.io"}, host) {
+		return "[registry]/" + redact.Log()(rest)
+	}
+	return name
+}
+
+// pathOf finds a program that the image starts by itself, which may not be on its PATH.
+func (i *image) pathOf(program string) string {
+	if len(i.entrypoint) > 0 && path.Base(i.entrypoint[0]) == program {
+		return i.entrypoint[0]
+	}
+	return program
+}
