@@ -211,13 +211,17 @@ func (r *Record) ContentID() (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return contentID(data)
+}
+
+func contentID(data []byte) (string, error) {
 	var members map[string]jsontext.Value
 	if err := json.Unmarshal(data, &members); err != nil {
 		return "", err
 	}
 	delete(members, "id")
 	delete(members, "publisher")
-	data, err = Canonical(members)
+	data, err := Canonical(members)
 	return Digest(data)[:24], err
 }
 

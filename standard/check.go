@@ -10,6 +10,8 @@ import (
 const (
 	Recomputed = "recomputed" // derived again from its traces
 	Reported   = "reported"   // another harness's word
+	// Unavailable is what a server calls a record whose file or evidence it has taken down.
+	Unavailable = "unavailable"
 )
 
 // Checked is a record that has passed [Check].
@@ -21,7 +23,8 @@ type Checked struct {
 }
 
 // Check is everything that can be checked of a record without its signature. A record that claims
-// an Assay protocol must be exactly what its evidence gives; it is never let through as reported.
+// an Assay protocol must be exactly what its evidence gives, with its corrections applied in order;
+// it is never let through as reported.
 //
 // A fault in the record or its evidence is a [*records.SyntaxError] or a [records.Invalid].
 // Any other error is the source's own.
@@ -47,6 +50,9 @@ func Check(data []byte, source records.Source) (*Checked, error) {
 	}
 	derived, err := evidence.Derive(records.OrZero(record.Publisher.Name))
 	if err != nil {
+		return nil, err
+	}
+	if err := applyHistory(derived, record.History); err != nil {
 		return nil, err
 	}
 	if err := records.Contradictions(data, derived); err != nil {

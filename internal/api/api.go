@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/standard"
 )
 
@@ -15,7 +16,7 @@ import (
 const MaxSubmissionBytes = 256 << 20
 
 // Current is the state of a record that is neither superseded nor withdrawn.
-const Current = "current"
+const Current = ledger.Current
 
 // ProblemType is the media type of a [Problem].
 const ProblemType = "application/problem+json"
@@ -39,12 +40,14 @@ type Publication struct {
 	Claimed     bool      `json:"unverified_claim"`
 	KeyDigest   string    `json:"key_sha256"`
 	PublishedAt time.Time `json:"published_at"`
+	LogIndex    int64     `json:"log_index"`
 }
 
 // A Receipt is the server's word that a record is durably stored.
 type Receipt struct {
 	ID string `json:"id"`
 	Publication
+	Proof string `json:"proof"` // a [ledger.Proof] of the entry at LogIndex
 }
 
 // A Row is a record's line in a list.
@@ -52,6 +55,9 @@ type Row struct {
 	standard.Summary
 	State string `json:"state"`
 	Publication
+	Successor string `json:"superseded_by_sha256,omitzero"` // a record file
+	// KeyCompromised is true when it was published at or after its key's time of compromise.
+	KeyCompromised bool `json:"key_compromised,omitzero"`
 }
 
 // A Page is part of a list, newest first.
@@ -63,7 +69,9 @@ type Page struct {
 // A Detail is a record with all that the server knows of it.
 type Detail struct {
 	Row
-	SupersededBy *string            `json:"superseded_by"`
+	Fate
+	SupersededBy *string            `json:"superseded_by"` // an id
+	Declared     []string           `json:"declared"`      // fields that were typed or corrected, not detected
 	Findings     []standard.Finding `json:"findings"`
 	Artifacts    []string           `json:"artifacts"`
 	Record       jsontext.Value     `json:"record"` // the same values as the signed file, not the same bytes
@@ -76,8 +84,12 @@ type ServerInfo struct {
 
 // KeyInfo is an enrolled key.
 type KeyInfo struct {
-	Digest     string    `json:"sha256"`
-	Publisher  string    `json:"publisher"`
-	PublicKey  string    `json:"public_key"` // PEM
-	EnrolledAt time.Time `json:"enrolled_at"`
+	Digest        string    `json:"sha256"`
+	Publisher     string    `json:"publisher"`
+	PublicKey     string    `json:"public_key"` // PEM
+	EnrolledAt    time.Time `json:"enrolled_at"`
+	LogIndex      int64     `json:"log_index"`                // of its enrolment
+	Replaces      string    `json:"replaces_sha256,omitzero"` // the key that was rotated to this one
+	RevokedAt     time.Time `json:"revoked_at,omitzero"`
+	CompromisedAt time.Time `json:"compromised_at,omitzero"`
 }
