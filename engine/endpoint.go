@@ -63,6 +63,9 @@ func NewEndpoint(baseURL, apiKey string) (*Endpoint, error) {
 	if apiKey != "" {
 		e.authorization = "Bearer " + apiKey
 	}
+	for _, values := range root.Query() { // some gateways take their key there
+		e.secrets = append(e.secrets, values...)
+	}
 	if root.User != nil {
 		password, _ := root.User.Password()
 		basic := base64.StdEncoding.EncodeToString([]byte(root.User.Username() + ":" + password))

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/engine/model"
+	"github.com/assaybench/assay/internal/redact"
 	"github.com/assaybench/assay/records"
 )
 
@@ -23,6 +24,15 @@ type Spec struct {
 	Timeout  time.Duration // for a request that only finds something out; 0 is ten minutes
 	Progress io.Writer     // nil is silent
 	Image    string        // a container image to start it from; Path is then inside the image
+}
+
+// Secrets lists what must be kept out of logs and messages.
+func (s Spec) Secrets() []string {
+	secrets := append(redact.Secrets(s.Settings.Args, s.Settings.Env), s.APIKey)
+	if attached, err := NewEndpoint(s.URL, ""); err == nil {
+		secrets = append(secrets, attached.secrets...)
+	}
+	return secrets
 }
 
 // A Driver is one engine build and one model, found and identified but not yet running.

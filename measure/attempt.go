@@ -80,6 +80,10 @@ func (a *attempt) prepare(ctx context.Context) error {
 		}
 	}
 	a.trace.Prompt = prompt
+	if a.server.ResetCache != nil {
+		// So that earlier cells' documents take no room. A failure is harmless: nonces keep prompts cold, and counts show it.
+		_ = a.server.ResetCache(ctx)
+	}
 	return ctx.Err()
 }
 

@@ -20,7 +20,11 @@ import (
 // ErrOtherRun is wrapped when a folder holds results of another plan, setup or protocol.
 var ErrOtherRun = errors.New("the folder holds a different run")
 
-const manifestFormat = "assay/run/1"
+// The formats differ only in how much of the setup is described: see [asInFirstFormat].
+const (
+	manifestFormat      = "assay/run/2"
+	firstManifestFormat = "assay/run/1"
+)
 
 // A manifest says which run a folder belongs to. Plan and Setup are the artifacts themselves.
 type manifest struct {
@@ -46,8 +50,21 @@ func newManifest(p *plan.Plan, setup records.Setup) (manifest, error) {
 		keep("url", endpoint.String())
 	}
 	keep("set.args", p.Engine.Settings.Args...)
+	keep("set.env", p.Engine.Settings.Env...)
 	keep("power", append([]string{p.Power.WallURL, p.Power.WallField, p.Power.Hwmon, p.Power.HwmonBoundary}, p.Power.WallCommand...)...)
 	return manifest{manifestFormat, records.NewID(), records.Digest(standard.Protocol()), workload, described, private}, errors.Join(planErr, setupErr)
+}
+
+// asInFirstFormat leaves out the facts that a run of that format did not find out, so that its cells keep one setup.
+func asInFirstFormat(s records.Setup) records.Setup {
+	m, w := &s.Machine, &s.Model
+	m.CPUFeatures, m.CPULimitMillicores, m.MemoryLimitMiB, m.GPUs = nil, 0, 0, slices.Clone(m.GPUs)
+	for i := range m.GPUs {
+		m.GPUs[i].PowerLimitWatts, m.GPUs[i].NVLinks = 0, nil
+	}
+	s.Engine.LibrariesSHA256 = ""
+	w.Bytes, w.Experts, w.BytesPerToken, w.KVBytesPerToken = 0, 0, 0, 0
+	return s
 }
 
 // changeTo names the first thing that differs, with both values, or is "".
@@ -63,7 +80,7 @@ func (m manifest) changeTo(next manifest) string {
 	if change := firstChange(nil, tree(m), tree(next)); change != "" {
 		return change
 	}
-	for _, key := range []string{"url", "set.args", "power"} {
+	for _, key := range []string{"url", "set.args", "set.env", "power"} {
 		if m.Private[key] != next.Private[key] {
 			return "the plan's " + key + " has changed"
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/internal/display"
+	"github.com/assaybench/assay/internal/redact"
 	"github.com/assaybench/assay/measure/internal/meter"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/standard"
@@ -24,7 +25,8 @@ type progress struct {
 	out      *outlet
 	terminal bool
 	log      *os.File
-	cell     string // the label of the cell in hand
+	clean    func(string) string // for the log
+	cell     string              // the label of the cell in hand
 }
 
 func newProgress(out io.Writer) *progress {
@@ -32,7 +34,8 @@ func newProgress(out io.Writer) *progress {
 	return &progress{out: newOutlet(out), terminal: ok && term.IsTerminal(int(file.Fd()))}
 }
 
-func (p *progress) keepIn(path string) {
+func (p *progress) keepIn(path string, secrets []string) {
+	p.clean = redact.Log(secrets...)
 	if os.MkdirAll(filepath.Dir(path), 0o755) == nil {
 		p.log, _ = os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o644)
 	}
@@ -49,7 +52,7 @@ func (p *progress) say(format string, args ...any) {
 	line := display.Text(fmt.Sprintf(format, args...))
 	p.out.write(line + "\n")
 	if p.log != nil {
-		fmt.Fprintln(p.log, time.Now().Format(time.DateTime), line)
+		fmt.Fprintln(p.log, time.Now().Format(time.DateTime), p.clean(line))
 	}
 }
 

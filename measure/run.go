@@ -86,13 +86,13 @@ func Open(ctx context.Context, p *plan.Plan, dir string, progress io.Writer) (_ 
 			return nil, err
 		}
 	}
-	if err := r.state.claim(p, r.setup); err != nil {
+	if err := r.state.claim(p, &r.setup); err != nil {
 		return nil, err
 	}
 	if r.finished, err = r.state.finishedCells(); err != nil {
 		return nil, err
 	}
-	r.progress.keepIn(r.state.folder.Path("logs", "run.log"))
+	r.progress.keepIn(r.state.folder.Path("logs", "run.log"), spec.Secrets())
 	for _, note := range notes {
 		r.progress.say("Note: %s", note)
 	}

@@ -53,7 +53,9 @@ func (a *attempt) sample(ctx context.Context, name string, prose standard.Prose,
 			chats[user].Return = &engine.Return{User: user, Users: a.cell.Users}
 		}
 	}
+	stopLoad := watchLoad(ctx, a.server.Counters, len(chats))
 	sample := a.wave(ctx, name, chats)
+	sample.Load = stopLoad()
 	for user := range sample.Requests {
 		sample.Requests[user].Nonce, sample.Requests[user].Question = nonces[user], questions[user]
 	}

@@ -24,7 +24,7 @@ import (
 )
 
 func describeSetup(ctx context.Context, p *plan.Plan, d engine.Description) records.Setup {
-	setup := records.Setup{Engine: d.Build, Model: d.Model, Declared: d.Declared}
+	setup := records.Setup{Engine: d.Build, Model: d.Model, Draft: d.Draft, Declared: d.Declared}
 	setup.Engine.Driver, setup.Engine.Recipe = p.DriverName(), p.Recipe
 	if !d.Remote {
 		setup.Machine = describeMachine(ctx, d)

@@ -49,33 +49,44 @@ func lockState(dir string) (*state, error) {
 func (s *state) close() { s.lock.Close() }
 
 // claim resumes the folder's run if it is this one, and begins one if the folder has no results yet.
-func (s *state) claim(p *plan.Plan, setup records.Setup) error {
-	want, err := newManifest(p, setup)
-	if err != nil {
-		return err
-	}
+// It changes the setup to the one that the run began with.
+func (s *state) claim(p *plan.Plan, setup *records.Setup) error {
 	journals, _ := os.ReadDir(s.folder.Path("journal")) // there may be no such folders
 	artifacts, _ := os.ReadDir(s.folder.Path("artifacts"))
 	path := s.folder.Path("run.json")
 	data, err := os.ReadFile(path)
 	// Imported records may be there first. A run that never measured anything has left nothing to mix with.
 	if errors.Is(err, fs.ErrNotExist) || len(journals)+len(artifacts) == 0 {
-		s.manifest = want
-		if data, err = json.Marshal(want, jsontext.WithIndent("  ")); err != nil {
-			return err
-		}
-		return atomicfile.Write(path, data, 0o644)
+		return s.begin(p, *setup)
 	}
 	if err == nil {
 		err = json.Unmarshal(data, &s.manifest)
 	}
-	if err != nil || s.Format != manifestFormat {
+	if err != nil || s.Format != manifestFormat && s.Format != firstManifestFormat {
 		return fmt.Errorf("%s is damaged, or from a newer Assay; choose another folder with --out", path)
+	}
+	if s.Format == firstManifestFormat {
+		*setup = asInFirstFormat(*setup)
+	}
+	want, err := newManifest(p, *setup)
+	if err != nil {
+		return err
 	}
 	if change := s.changeTo(want); change != "" {
 		return fmt.Errorf("%w: %s; undo that to resume %s, or choose another folder with --out", ErrOtherRun, change, s.folder.Path())
 	}
 	return nil
+}
+
+func (s *state) begin(p *plan.Plan, setup records.Setup) (err error) {
+	if s.manifest, err = newManifest(p, setup); err != nil {
+		return err
+	}
+	data, err := json.Marshal(s.manifest, jsontext.WithIndent("  "))
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(s.folder.Path("run.json"), data, 0o644)
 }
 
 // finishedCells reads the evidence of this run's records, checking each.

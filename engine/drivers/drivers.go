@@ -41,12 +41,12 @@ func Validate(name string, spec engine.Spec) error {
 	if err := Known(name); err != nil {
 		return err
 	}
-	return all[name].validate(spec)
+	return cmp.Or(all[name].validate(spec), settings.CheckTogether(spec.Settings))
 }
 
 // Open finds and identifies an engine and its model, downloading what is missing.
 func Open(ctx context.Context, name string, spec engine.Spec) (engine.Driver, error) {
-	if err := cmp.Or(Known(name), settings.CheckTogether(spec.Settings)); err != nil {
+	if err := Validate(name, spec); err != nil {
 		return nil, err
 	}
 	return all[name].open(ctx, spec)

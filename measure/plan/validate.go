@@ -18,7 +18,7 @@ const (
 )
 
 // ErrNoEngine is the error of a plan that is sound, but names neither a model nor a URL.
-var ErrNoEngine = errors.New("there is nothing to measure; give --model (a GGUF file or a Hugging Face name), or --url for a running engine")
+var ErrNoEngine = errors.New("there is nothing to measure; give --model (a path or a Hugging Face name), or --url for a running engine")
 
 // Validate checks what no single key can, without starting or fetching anything.
 // An error about a key from a file begins with its line.
@@ -33,18 +33,8 @@ func (p *Plan) Validate() error {
 	case p.Remote && p.Engine.URL == "":
 		return p.at("remote", errors.New("remote is for an engine that is attached to; add --url, or drop it"))
 	}
-	// Each setting of the file alone, so that the one which the engine refuses has its line.
-	for _, key := range slices.Sorted(maps.Keys(p.fromFile)) {
-		alone := New()
-		alone.Engine.URL = p.Engine.URL
-		if strings.HasPrefix(key, "set.") && alone.Set(key, p.fromFile[key].values...) == nil {
-			if err := drivers.Validate(p.DriverName(), alone.Engine); err != nil {
-				return p.at(key, err)
-			}
-		}
-	}
 	if err := drivers.Validate(p.DriverName(), p.Engine); err != nil {
-		return p.at("engine", err)
+		return p.at(p.refusedKey(err), err)
 	}
 	power := meter.Config{
 		Hwmon: p.Power.Hwmon, HwmonBoundary: p.Power.HwmonBoundary, WallCommand: p.Power.WallCommand, WallURL: p.Power.WallURL, WallField: p.Power.WallField,
@@ -56,6 +46,20 @@ func (p *Plan) Validate() error {
 		return ErrNoEngine
 	}
 	return nil
+}
+
+// refusedKey finds the setting of the file that gets the same refusal alone.
+func (p *Plan) refusedKey(refusal error) string {
+	for _, key := range slices.Sorted(maps.Keys(p.fromFile)) {
+		alone := New()
+		alone.Engine.URL = p.Engine.URL
+		if strings.HasPrefix(key, "set.") && alone.Set(key, p.fromFile[key].values...) == nil {
+			if err := drivers.Validate(p.DriverName(), alone.Engine); err != nil && err.Error() == refusal.Error() {
+				return key
+			}
+		}
+	}
+	return "engine"
 }
 
 func (p *Plan) at(key string, err error) error {

@@ -18,7 +18,6 @@ import (
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/internal/filehash"
-	"github.com/assaybench/assay/internal/redact"
 	"github.com/assaybench/assay/records"
 )
 
@@ -53,8 +52,7 @@ type Program struct {
 
 // Find takes the image or the program that the operator named, else one on this machine.
 func Find(ctx context.Context, kind Kind, spec engine.Spec, gpus GPUs) (*Program, error) {
-	s := spec.Settings
-	p := &Program{GPUs: gpus, kind: kind, env: s.Env, secret: append(redact.Secrets(s.Args, s.Env), spec.APIKey)}
+	p := &Program{GPUs: gpus, kind: kind, env: spec.Settings.Env, secret: spec.Secrets()}
 	if spec.Image != "" {
 		var err error
 		if p.image, err = openImage(ctx, spec.Image, cmp.Or[io.Writer](spec.Progress, io.Discard)); err != nil {

@@ -55,7 +55,7 @@ func (v Vocabulary) Check(s records.Settings) error {
 // dashes lets --max_model_len stand for --max-model-len, as engines do.
 func dashes(flag string) string { return strings.ReplaceAll(flag, "_", "-") }
 
-// CheckTogether refuses settings that make sense only with another. It is for a whole plan, not one line of it.
+// CheckTogether refuses settings that make sense only with another.
 func CheckTogether(s records.Settings) error {
 	needsModel := slices.Contains([]string{"draft", "eagle", "eagle3"}, s.Speculative)
 	switch {
