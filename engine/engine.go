@@ -63,6 +63,13 @@ type Doubt struct {
 	Message, Remedy string
 }
 
+// Installed is the engine that a run would start if it named no program or image.
+// The zero value says that this machine has none.
+type Installed struct {
+	Path, Version, Backend string
+	Doubts                 []Doubt
+}
+
 // A Server is a running engine.
 type Server struct {
 	*Endpoint

@@ -36,6 +36,8 @@ type Job struct {
 	// Explain picks from the log of an engine that has exited the line that says why, and its kind of fault.
 	// With a nil Explain, or no line, the words that all engines use decide.
 	Explain func(log string) (line, kind string)
+	// Pid finds the engine's first process where that is not Cmd's, as in a container. It returns 0 if it cannot.
+	Pid func() int
 }
 
 // A Process is an engine that Assay started. It cannot outlive Assay.
@@ -131,6 +133,14 @@ func (p *Process) Exited(wait time.Duration) *records.Fault {
 	default:
 		return nil
 	}
+}
+
+// Pid is the process that all of the engine's descend from, or 0 if that is unknown.
+func (p *Process) Pid() int {
+	if p.job.Pid != nil {
+		return p.job.Pid()
+	}
+	return p.child.Pid()
 }
 
 // Log is the end of what the engine has printed. Unlike its log file, it is not redacted.

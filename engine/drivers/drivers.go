@@ -4,12 +4,14 @@ package drivers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/engine/internal/runner"
 	"github.com/assaybench/assay/engine/internal/settings"
 	"github.com/assaybench/assay/engine/llamacpp"
 	"github.com/assaybench/assay/engine/openai"
@@ -18,11 +20,12 @@ import (
 type driver struct {
 	open     func(context.Context, engine.Spec) (engine.Driver, error)
 	validate func(engine.Spec) error
+	find     func(context.Context) (engine.Installed, error) // nil for an engine that is only attached to
 }
 
 var all = map[string]driver{
-	"llama.cpp": {llamacpp.Open, llamacpp.Validate},
-	"openai":    {openai.Open, openai.Validate},
+	"llama.cpp": {llamacpp.Open, llamacpp.Validate, nil},
+	"openai":    {openai.Open, openai.Validate, nil},
 }
 
 // Names lists the engines, sorted.
@@ -50,4 +53,26 @@ func Open(ctx context.Context, name string, spec engine.Spec) (engine.Driver, er
 		return nil, err
 	}
 	return all[name].open(ctx, spec)
+}
+
+// Find looks for an engine on this machine, and installs and downloads nothing. The error says why
+// one that is there cannot be used, and is [errors.ErrUnsupported] for an engine that is only attached to.
+func Find(ctx context.Context, name string) (engine.Installed, error) {
+	if err := Known(name); err != nil {
+		return engine.Installed{}, err
+	}
+	if all[name].find == nil {
+		return engine.Installed{}, errors.ErrUnsupported
+	}
+	return all[name].find(ctx)
+}
+
+// FindContainerRuntime returns the path of the Docker or Podman client that would start an image,
+// or "" if there is none. The error says why one that is there does not work.
+func FindContainerRuntime(ctx context.Context) (string, error) {
+	runtime, err := runner.FindRuntime(ctx)
+	if errors.Is(err, runner.ErrNotFound) {
+		return "", nil
+	}
+	return runtime.Path, err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed" // the probe
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/internal/runner"
 	"github.com/assaybench/assay/internal/redact"
 	"github.com/assaybench/assay/internal/textfile"
@@ -25,6 +27,7 @@ type Install struct {
 	Version string
 	Backend string // "cuda", "rocm", "cpu", or "" if unknown
 
+	folder string
 	sha256 string // of its code, unless an image's digest covers that
 }
 
@@ -32,6 +35,20 @@ type Install struct {
 var probe string
 
 var probeLine = regexp.MustCompile(`(?m)^assay-probe (.+)$`) // an image may print a banner
+
+// Find is the engine on this machine, if there is one.
+func (d *Dialect) Find(ctx context.Context) (engine.Installed, error) {
+	gpus, _ := runner.ChooseGPUs(0, 0) // a broken driver is no fault of the engine's
+	program, err := runner.Find(ctx, d.Kind, engine.Spec{}, gpus)
+	if errors.Is(err, runner.ErrNotFound) {
+		return engine.Installed{}, nil
+	}
+	if err != nil {
+		return engine.Installed{}, err
+	}
+	install, err := inspect(ctx, program, d.Package)
+	return engine.Installed{Path: program.Path, Version: install.Version, Backend: install.Backend}, err
+}
 
 func inspect(ctx context.Context, program *runner.Program, pkg string) (install Install, err error) {
 	var found struct {
@@ -45,7 +62,7 @@ func inspect(ctx context.Context, program *runner.Program, pkg string) (install 
 	if match := probeLine.FindStringSubmatch(out); match != nil {
 		_ = json.Unmarshal([]byte(match[1]), &found) // it stays unknown
 	}
-	install.Version = redact.Version(found.Version)
+	install.Version, install.folder = redact.Version(found.Version), found.Folder
 	switch gpus := program.GPUs; {
 	case found.HIP != "":
 		install.Backend = "rocm"
@@ -56,9 +73,6 @@ func inspect(ctx context.Context, program *runner.Program, pkg string) (install 
 			"or empty CUDA_VISIBLE_DEVICES to measure the CPU on purpose", program.Path)
 	default:
 		install.Backend, err = "cuda", gpus.CheckCUDA(found.CUDA, program.Path)
-	}
-	if err == nil && found.Folder != "" && !program.Contained() {
-		install.sha256, err = hashPackage(ctx, found.Folder)
 	}
 	return install, cmp.Or(ctx.Err(), err)
 }

@@ -84,6 +84,11 @@ func (d *Dialect) Open(ctx context.Context, spec engine.Spec) (engine.Driver, er
 	if l.launch.Install, err = inspect(ctx, l.program, d.Package); err != nil {
 		return nil, err
 	}
+	if l.launch.folder != "" && !l.program.Contained() {
+		if l.launch.sha256, err = hashPackage(ctx, l.launch.folder); err != nil {
+			return nil, err
+		}
+	}
 	if l.launch.Model, err = model.ResolveFolder(ctx, spec.Model, spec.Progress); err != nil {
 		return nil, err
 	}

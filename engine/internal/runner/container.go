@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/assaybench/assay/records"
@@ -45,6 +46,14 @@ func (i *image) command(ctx context.Context, c Command, gpus GPUs) (cmd *exec.Cm
 		cleanUp = append(cleanUp, "--time", "0") // it would ask politely for ten seconds more
 	}
 	return cmd, cleanUp, nil
+}
+
+// pidOf is the first process of the container that cmd runs, as this machine numbers it, or 0.
+func (i *image) pidOf(ctx context.Context, cmd *exec.Cmd) int {
+	name := cmd.Args[slices.Index(cmd.Args, "--name")+1]
+	out, _ := i.runtime.ask(ctx, "container", "inspect", "--format", "{{.State.Pid}}", name)
+	pid, _ := strconv.Atoi(strings.TrimSpace(out))
+	return pid
 }
 
 // gpuFlags names each GPU by its UUID, since a runtime knows nothing of CUDA_VISIBLE_DEVICES.

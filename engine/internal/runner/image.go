@@ -51,7 +51,7 @@ func FindRuntime(ctx context.Context) (Runtime, error) {
 			return r, nil
 		}
 	}
-	return Runtime{}, cmp.Or(ctx.Err(), refusal, fmt.Errorf("an image needs %s, which is not on PATH; install it, or drop --image", strings.Join(names, " or ")))
+	return Runtime{}, cmp.Or(ctx.Err(), refusal, fmt.Errorf("an image needs %s, and %w; install it, or drop --image", strings.Join(names, " or "), ErrNotFound))
 }
 
 // ask returns a command's standard output, or the last line of its complaint.

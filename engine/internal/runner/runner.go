@@ -144,6 +144,9 @@ func (p *Program) Start(ctx context.Context, l Launch) (*engine.Endpoint, *engin
 	if job.Cmd, job.CleanUp, err = p.command(context.WithoutCancel(ctx), c); err != nil {
 		return nil, nil, err
 	}
+	if p.image != nil {
+		job.Pid = func() int { return p.image.pidOf(ctx, job.Cmd) }
+	}
 	process, err := job.Start(ctx)
 	return endpoint, process, err
 }
