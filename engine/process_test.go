@@ -1,0 +1,51 @@
+package engine
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/assaybench/assay/records"
+)
+
+func TestAStartIsGivenTimeWhileItShowsLife(t *testing.T) {
+	const never = 1000 * time.Hour
+	for _, c := range []struct {
+		name                   string
+		ready, lastLine, until time.Duration
+	}{
+		{"ten silent minutes", 10 * time.Minute, 0, 10 * time.Minute},
+		{"an hour of loading", time.Hour, 59 * time.Minute, time.Hour},
+		{"hung", never, 5 * time.Minute, 25 * time.Minute},
+		{"talking for ever", never, never, 2 * time.Hour},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			began := time.Now()
+			err := await(t.Context(), func() bool { return time.Since(began) >= c.ready }, nil, func() time.Duration { return time.Since(began) - c.lastLine })
+			if waited := time.Since(began); (err == nil) != (c.ready < never) || waited.Truncate(time.Minute) != c.until {
+				t.Errorf("%s: %v after %v", c.name, err, waited)
+			}
+		})
+	}
+}
+
+func TestAnExitIsExplainedByItsLastWordsWithoutSecrets(t *testing.T) {
+	log := filepath.Join(t.TempDir(), "engine.log")
+	job := Job{
+		Cmd:     exec.Command("sh", "-c", `echo key=opensesame; printf 'opensesame: CUDA out of memory' >&2; exit 3`),
+		LogFile: log, Secrets: []string{"opensesame"}, Ready: func() bool { return false },
+	}
+	_, err := job.Start(t.Context())
+	fault, _ := errors.AsType[*records.Fault](err)
+	if fault == nil || fault.Kind != records.FaultOutOfMemory || !strings.HasSuffix(fault.Message, "(exit status 3): [secret]: CUDA out of memory") {
+		t.Errorf("got %v", err)
+	}
+	if text, _ := os.ReadFile(log); string(text) != "key=[secret]\n[secret]: CUDA out of memory" {
+		t.Errorf("the log holds %q", text)
+	}
+}
