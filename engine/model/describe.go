@@ -10,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -33,20 +32,24 @@ func describe(ctx context.Context, path string, progress io.Writer) (Weights, er
 	}
 
 	w := Weights{Path: paths[0], Format: "gguf"}
+	var tensors []gguf.Tensor
 	for i, shard := range paths {
-		header, size, err := readHeader(shard)
+		part, size, err := readHeader(shard)
 		if errors.Is(err, fs.ErrNotExist) {
 			return Weights{}, missingShard(shard, len(paths))
 		} else if err != nil {
 			return Weights{}, err
 		}
 		if i == 0 {
-			w.setMetadata(header)
+			header = part
 		}
 		w.Bytes += size
-		for _, t := range header.Tensors {
-			w.Parameters += t.Elements()
-		}
+		tensors = append(tensors, part.Tensors...)
+	}
+	w.setMetadata(header)
+	w.BytesPerToken = ggufBytesPerToken(header, tensors)
+	for _, t := range tensors {
+		w.Parameters += t.Elements()
 	}
 	if w.Parameters == 0 {
 		return Weights{}, fmt.Errorf("%s holds no weights; name a model's GGUF file", path)
@@ -99,11 +102,10 @@ func openWeights(path string) (*os.File, int64, error) {
 	if err != nil {
 		return nil, 0, fmt.Errorf("%w; let this user read it", err)
 	}
-	pointer := []byte("version https://git-lfs")
-	start := make([]byte, len(pointer))
-	if _, err := f.ReadAt(start, 0); err == nil && bytes.Equal(start, pointer) {
+	start := make([]byte, len(lfsPointer))
+	if _, err := f.ReadAt(start, 0); err == nil && bytes.Equal(start, lfsPointer) {
 		f.Close()
-		return nil, 0, fmt.Errorf("%s is a Git LFS pointer, not the weights; run \"git lfs pull\" in its repository", path)
+		return nil, 0, fmt.Errorf("%s %w", path, errPointer)
 	}
 	return f, info.Size(), nil
 }
@@ -122,6 +124,9 @@ func (w *Weights) setMetadata(h *gguf.Header) {
 	w.Quantisation = h.Quantisation()
 	w.TrainedContext = int(h.Count(h.Text("general.architecture") + ".context_length"))
 	w.KVBytesPerToken = kvBytesPerToken(h)
+	if experts := h.Count(h.Text("general.architecture") + ".expert_count"); experts > 1 {
+		w.Experts = int(experts)
+	}
 	w.Random = h.Metadata[randomKey] == true
 }
 
@@ -129,42 +134,4 @@ func (w *Weights) setMetadata(h *gguf.Header) {
 func label(s string) string {
 	words := strings.FieldsFunc(strings.ToValidUTF8(s, " "), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
 	return strings.Join(words, " ")
-}
-
-// fullAttention lists architectures that keep a key and a value for every token in every layer.
-// It is a list of the known because llama.cpp gives some others a sliding window that no header mentions.
-var fullAttention = []string{
-	"llama", "qwen2", "qwen2moe", "qwen3", "qwen3moe", "gemma", "granite", "granitemoe",
-	"command-r", "internlm2", "olmo", "olmoe", "phi2", "smollm3", "stablelm", "gpt2", "gptneox",
-}
-
-func kvBytesPerToken(h *gguf.Header) int64 {
-	arch := h.Text("general.architecture")
-	if !slices.Contains(fullAttention, arch) {
-		return 0
-	}
-	for _, key := range []string{"attention.sliding_window", "attention.kv_lora_rank", "attention.shared_kv_layers", "nextn_predict_layers", "ssm.state_size"} {
-		if _, ok := h.Metadata[arch+"."+key]; ok {
-			return 0
-		}
-	}
-	// A value that differs by layer is an array, and counts as 0.
-	count := func(key string, absent int64) int64 {
-		if _, ok := h.Metadata[arch+"."+key]; !ok {
-			return absent
-		}
-		return h.Count(arch + "." + key)
-	}
-	heads := count("attention.head_count", 0)
-	if heads == 0 {
-		return 0
-	}
-	width := count("embedding_length", 0) / heads
-	layers, kvHeads := count("block_count", 0), count("attention.head_count_kv", heads)
-	key, value := count("attention.key_length", width), count("attention.value_length", width)
-	if max(layers, kvHeads, key, value) > 1<<16 {
-		return 0
-	}
-	const f16 = 2
-	return layers * kvHeads * (key + value) * f16
 }

@@ -5,7 +5,7 @@ import "github.com/assaybench/assay/engine/internal/hub"
 
 // Weights describes a model that is ready to load.
 type Weights struct {
-	// Path is the file to give the engine: the first shard, if there are several.
+	// Path is what to give the engine: a GGUF file or its first shard, or from [ResolveFolder] a folder.
 	Path string
 	// Name is for people: the hub repository, else the name in the file, else the file's name. It is never a path.
 	Name string
@@ -14,11 +14,11 @@ type Weights struct {
 	Repo, Revision string
 	// Licence comes from the file or from the hub's metadata. It is "" when unknown.
 	Licence string
-	// Format is "gguf".
+	// Format is "gguf", "safetensors" or "pytorch".
 	Format string
-	// Quantisation is in lower case, such as "q8_0", "f16" or "q4_k_m". It is "" when unknown.
+	// Quantisation is in lower case, such as "q4_k_m", "bf16" or "awq-int4". It is "" when unknown.
 	Quantisation string
-	// Parameters is counted from the shapes of the tensors in all shards.
+	// Parameters is counted from the shapes of the tensors in all shards. It is 0 when unknown.
 	Parameters int64
 	// Bytes is the size of all shards.
 	Bytes int64

@@ -35,6 +35,11 @@ const (
 // A path may start with ~/ and a repository may end in @revision. A path that exists wins over a repository.
 // A model that is in the cache needs no network. progress may be nil.
 func Resolve(ctx context.Context, ref string, progress io.Writer) (Weights, error) {
+	return named(ctx, ref, progress, resolve)
+}
+
+// named does what is the same for every format: it checks a name, and puts it in errors.
+func named(ctx context.Context, ref string, progress io.Writer, resolve func(context.Context, string, io.Writer) (Weights, error)) (Weights, error) {
 	if ref == "" || strings.ContainsFunc(ref, unicode.IsControl) {
 		return Weights{}, fmt.Errorf("%q is not a model; %s", ref, whatToName)
 	}
@@ -61,8 +66,14 @@ func resolve(ctx context.Context, ref string, progress io.Writer) (Weights, erro
 		return fromFolder(ctx, path, "", progress)
 	case err == nil:
 		w, err := describe(ctx, path, progress)
-		w.setOrigin(hub.Containing(path))
-		return w, err
+		if err != nil {
+			return Weights{}, err
+		}
+		paths := shards(w.Path)
+		if len(w.SHA256) == 1 {
+			paths = []string{w.Path}
+		}
+		return w, w.credit(hub.Containing(path), paths, w.SHA256)
 	}
 	if m := folderChoice.FindStringSubmatch(path); m != nil {
 		if info, err := os.Stat(m[1]); err == nil && info.IsDir() {
@@ -79,21 +90,29 @@ func resolve(ctx context.Context, ref string, progress io.Writer) (Weights, erro
 }
 
 func fromFolder(ctx context.Context, dir, quant string, progress io.Writer) (Weights, error) {
-	entries, err := os.ReadDir(dir)
+	names, err := fileNames(dir)
 	if err != nil {
-		return Weights{}, fmt.Errorf("%w; let this user read it", err)
-	}
-	var names []string
-	for _, entry := range entries {
-		if !entry.IsDir() {
-			names = append(names, entry.Name())
-		}
+		return Weights{}, err
 	}
 	c, err := choose(names, "", quant)
 	if err != nil {
 		return Weights{}, err
 	}
 	return load(ctx, dir, c, hub.Containing(dir), progress)
+}
+
+// fileNames is sorted.
+func fileNames(dir string) (names []string, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, fmt.Errorf("%w; let this user read it", err)
+	}
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, nil
 }
 
 func fromHub(ctx context.Context, name hub.Name, progress io.Writer) (Weights, error) {
@@ -125,19 +144,24 @@ func fromHub(ctx context.Context, name hub.Name, progress io.Writer) (Weights, e
 			return Weights{}, err
 		}
 	}
-	fetched, err := s.Download(ctx, c.weights, progress)
-	if err != nil {
+	if err := complete(ctx, s, c.weights, progress); err != nil {
 		return Weights{}, err
+	}
+	return load(ctx, s.Dir(), c, s, progress)
+}
+
+// complete downloads a snapshot's weights, after which it is found without the network.
+func complete(ctx context.Context, s *hub.Snapshot, weights []string, progress io.Writer) error {
+	fetched, err := s.Download(ctx, weights, progress)
+	if err != nil {
+		return err
 	}
 	for _, file := range fetched {
 		if sum := s.Files[file].SHA256(); sum != "" {
 			filehash.Remember(filepath.Join(s.Dir(), file), sum)
 		}
 	}
-	if err := s.Keep(); err != nil {
-		return Weights{}, err
-	}
-	return load(ctx, s.Dir(), c, s, progress)
+	return s.Keep()
 }
 
 // load describes a choice among the files in dir. origin may be nil.
@@ -151,29 +175,34 @@ func load(ctx context.Context, dir string, c choice, origin *hub.Snapshot, progr
 	} else {
 		w, err = describe(ctx, filepath.Join(dir, c.weights[0]), progress)
 	}
-	if err != nil || origin == nil {
-		return w, err
+	if err != nil {
+		return Weights{}, err
 	}
-	// A record must not credit a repository with bytes that it never published.
-	sums := w.SHA256
 	if c.converts() {
-		sums = w.ConvertedFrom
+		return w, w.credit(origin, inside(dir, c.weights), w.ConvertedFrom)
 	}
-	for i, name := range c.weights[:min(len(c.weights), len(sums))] {
-		if want := origin.Files[name].SHA256(); want != "" && want != sums[i] && dir == origin.Dir() {
-			blob, _ := filepath.EvalSymlinks(filepath.Join(dir, name))
-			return Weights{}, fmt.Errorf("the cached %s differs from the published file; delete %s and try again", name, blob)
-		}
-	}
-	w.setOrigin(origin)
-	return w, nil
+	return w, w.credit(origin, inside(dir, c.weights), w.SHA256)
 }
 
-func (w *Weights) setOrigin(s *hub.Snapshot) {
-	if s != nil {
-		w.Name, w.Repo, w.Revision = s.Repo, s.Repo, s.Commit
-		w.Licence = cmp.Or(w.Licence, label(s.Licence))
+// credit names the repository that the files at paths came from, if any.
+// A record must not credit one with bytes that it never published.
+func (w *Weights) credit(origin *hub.Snapshot, paths, sums []string) error {
+	if origin == nil {
+		return nil
 	}
+	for i, path := range paths[:min(len(paths), len(sums))] {
+		want, published := origin.Published(path)
+		if !published {
+			return nil
+		}
+		if want != "" && want != sums[i] {
+			blob, _ := filepath.EvalSymlinks(path)
+			return fmt.Errorf("the cached %s differs from the published file; delete %s and try again", filepath.Base(path), blob)
+		}
+	}
+	w.Name, w.Repo, w.Revision = origin.Repo, origin.Repo, origin.Commit
+	w.Licence = cmp.Or(w.Licence, label(origin.Licence))
+	return nil
 }
 
 // hubName reads ref as a repository, unless it is plainly the path of a file.

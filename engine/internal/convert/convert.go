@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/assaybench/assay/engine/internal/gguf"
+	"github.com/assaybench/assay/engine/internal/safetensors"
 )
 
 // Version changes whenever the same input would give other bytes.
@@ -84,14 +85,18 @@ func Open(dir, quantisation string) (*Model, error) {
 
 // Write converts the given safetensors files, holding a few rows in memory at a time.
 func (m *Model) Write(ctx context.Context, w io.Writer, weights []string) error {
-	sources := map[string]source{}
+	sources := safetensors.Tensors{}
 	for _, path := range weights {
 		f, err := os.Open(path)
 		if err != nil {
 			return err
 		}
 		defer f.Close()
-		if err := index(f, sources); err != nil {
+		info, err := f.Stat()
+		if err != nil {
+			return err
+		}
+		if err := sources.Add(f, info.Size()); err != nil {
 			return fmt.Errorf("%s %w", filepath.Base(path), err)
 		}
 	}
@@ -113,7 +118,7 @@ func (m *Model) Write(ctx context.Context, w io.Writer, weights []string) error 
 }
 
 // match checks that the weights are exactly those that the configuration implies.
-func (m *Model) match(sources map[string]source) error {
+func (m *Model) match(sources safetensors.Tensors) error {
 	// With tied embeddings a stored output layer is a copy.
 	used := map[string]bool{"lm_head.weight": true}
 	for _, t := range m.tensors {
@@ -131,8 +136,6 @@ func (m *Model) match(sources map[string]source) error {
 			return unsupported("type %q of %s", s.Type, t.source)
 		case !slices.Equal(s.Shape, want):
 			return unsupported("shape %v of %s, where config.json implies %v", s.Shape, t.source, want)
-		case s.data.Size() != t.Elements()*widths[s.Type]:
-			return fmt.Errorf("%s has %d bytes, which does not fit its shape", t.source, s.data.Size())
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
@@ -144,7 +147,7 @@ func (m *Model) match(sources map[string]source) error {
 	return nil
 }
 
-func (t tensor) copy(ctx context.Context, w io.Writer, s source) error {
+func (t tensor) copy(ctx context.Context, w io.Writer, s safetensors.Tensor) error {
 	length := t.Shape[0]
 	rowBytes, rows := length*widths[s.Type], t.Elements()/length
 	batch := max(1, 1<<18/rowBytes)
@@ -155,7 +158,7 @@ func (t tensor) copy(ctx context.Context, w io.Writer, s source) error {
 	var out []byte
 	for first := int64(0); first < rows && ctx.Err() == nil; first += batch {
 		n := min(batch, rows-first)
-		if _, err := s.data.ReadAt(in[:n*rowBytes], first*rowBytes); err != nil {
+		if _, err := s.Data.ReadAt(in[:n*rowBytes], first*rowBytes); err != nil {
 			return fmt.Errorf("reading %s: %w", t.source, err)
 		}
 		out = out[:0]

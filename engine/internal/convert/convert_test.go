@@ -226,7 +226,7 @@ func TestDamagedWeights(t *testing.T) {
 	} {
 		f := newFixture()
 		f.damage = damage
-		if _, _, err := f.convert(t, "q8_0"); err == nil || err.Error() != want {
+		if _, _, err := f.convert(t, "q8_0"); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -89,6 +89,14 @@ func (t Tensor) Elements() int64 {
 	return n
 }
 
+// Bytes is the tensor's length, or 0 if its type is not known here.
+func (t Tensor) Bytes() int64 {
+	if _, ok := blocks[t.Type]; !ok {
+		return 0
+	}
+	return t.size()
+}
+
 // size is the tensor's length in bytes. For a type that is newer than this package
 // or belongs to a fork it is a lower bound, one bit a number.
 func (t Tensor) size() int64 {

@@ -36,10 +36,7 @@ func Lookup(ctx context.Context, repo, revision string) (*Snapshot, error) {
 	}
 	var info struct {
 		Commit string `json:"sha"`
-		Card   struct {
-			Licence     any `json:"license"` // a name or a list of names
-			LicenceName any `json:"license_name"`
-		} `json:"cardData"`
+		Card   card   `json:"cardData"`
 	}
 	if _, err := c.get(ctx, c.url("api/models", repo, "revision")+"/"+url.PathEscape(revision), &info); err != nil {
 		return nil, err
@@ -47,24 +44,9 @@ func Lookup(ctx context.Context, repo, revision string) (*Snapshot, error) {
 	if !commitPattern.MatchString(info.Commit) {
 		return nil, c.unreachable("did not name a commit")
 	}
-	s := &Snapshot{Repo: repo, Commit: info.Commit, Licence: names(info.Card.Licence), revision: revision, dir: dir}
-	if s.Licence == "other" {
-		s.Licence = cmp.Or(names(info.Card.LicenceName), s.Licence)
-	}
+	s := &Snapshot{Repo: repo, Commit: info.Commit, Licence: info.Card.licence(), Listed: true, revision: revision, dir: dir}
 	s.Files, err = c.list(ctx, repo, info.Commit)
 	return s, err
-}
-
-func names(v any) string {
-	if list, ok := v.([]any); ok {
-		var all []string
-		for _, item := range list {
-			all = append(all, names(item))
-		}
-		return strings.Join(all, ", ")
-	}
-	s, _ := v.(string)
-	return s
 }
 
 func (c *client) list(ctx context.Context, repo, commit string) (map[string]File, error) {
@@ -72,7 +54,7 @@ func (c *client) list(ctx context.Context, repo, commit string) (map[string]File
 	next := c.url("api/models", repo, "tree", commit) + "?recursive=true&expand=false"
 	for pages := 0; next != ""; pages++ {
 		if pages == maxPages {
-			return nil, errors.New("the repository has too many files; download the GGUF file and name its path")
+			return nil, errors.New("the repository has too many files; download the model and name its path")
 		}
 		var page []struct {
 			Type, Path, OID string
@@ -197,5 +179,5 @@ func (c *client) silence(ctx context.Context, err error) error {
 }
 
 func (c *client) unreachable(what string) error {
-	return fmt.Errorf("%w: %s %s; check the network or HF_ENDPOINT, or name a GGUF file", ErrUnreachable, c.endpoint.Host, what)
+	return fmt.Errorf("%w: %s %s; check the network or HF_ENDPOINT, or name a model on this machine", ErrUnreachable, c.endpoint.Host, what)
 }

@@ -19,6 +19,8 @@ type Snapshot struct {
 	Commit  string          `json:"commit"`
 	Licence string          `json:"licence"`
 	Files   map[string]File `json:"files"` // by slash-separated path
+	// Listed is true if Files is the hub's whole listing, and not only what the cache holds.
+	Listed bool `json:"-"`
 
 	revision string // as it was asked for
 	dir      string // the repository's folder in the cache
@@ -73,8 +75,24 @@ func Cached(repo, revision string) *Snapshot {
 			}
 			return nil
 		})
+		s.Licence = CardLicence(s.Dir())
 	}
 	return s
+}
+
+// Published reports whether the file at path may be the repository's, and gives its SHA-256 if the hub stated one.
+// A file that the hub's listing lacks was put there by someone else.
+func (s *Snapshot) Published(path string) (sum string, ok bool) {
+	if name, inside := strings.CutPrefix(path, s.Dir()+"/"); inside && s.Listed {
+		file, ok := s.Files[name]
+		return file.SHA256(), ok
+	}
+	// Every tool names a large file's blob by its digest.
+	target, _ := filepath.EvalSymlinks(path)
+	if blob := filepath.Base(target); blobPattern.MatchString(blob) {
+		return File{Blob: blob}.SHA256(), true
+	}
+	return "", true
 }
 
 var cachePath = regexp.MustCompile(`^(.*/models--([\w.-]+?)--([\w.-]+))/(?:snapshots/([0-9a-f]{40})(?:/|$)|blobs/)`)
@@ -93,7 +111,9 @@ func Containing(path string) *Snapshot {
 		return nil
 	}
 	s := &Snapshot{dir: m[1], Repo: m[2] + "/" + m[3], Commit: m[4]}
-	s.recall()
+	if !s.recall() && s.Commit != "" {
+		s.Licence = CardLicence(s.Dir())
+	}
 	return s
 }
 
@@ -121,5 +141,6 @@ func (s *Snapshot) recall() bool {
 		return false
 	}
 	data, err := os.ReadFile(path)
-	return err == nil && json.Unmarshal(data, s) == nil
+	s.Listed = err == nil && json.Unmarshal(data, s) == nil
+	return s.Listed
 }

@@ -41,7 +41,7 @@ type client struct {
 
 func newClient() (*client, error) {
 	if slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(os.Getenv("HF_HUB_OFFLINE"))) {
-		return nil, fmt.Errorf("%w: HF_HUB_OFFLINE is set; unset it, or name a GGUF file", ErrUnreachable)
+		return nil, fmt.Errorf("%w: HF_HUB_OFFLINE is set; unset it, or name a model on this machine", ErrUnreachable)
 	}
 	endpoint, err := url.Parse(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"))
 	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
