@@ -39,6 +39,23 @@ type Call struct {
 
 // Prepare builds a request down to its bytes.
 func (e *Endpoint) Prepare(chat Chat) *Call {
+	call := &Call{endpoint: e, maxTokens: chat.MaxTokens}
+	request, err := e.chatRequest(chat)
+	if err == nil {
+		request.Header.Set("Accept", "text/event-stream")
+		request.Close = true
+		var wire bytes.Buffer
+		err = request.Write(&wire)
+		call.wire = wire.Bytes()
+	}
+	call.err = err
+	return call
+}
+
+func (e *Endpoint) chatRequest(chat Chat) (*http.Request, error) {
+	if e.Native != nil {
+		return e.newRequest(e.Native.Route, e.Native.Body(chat))
+	}
 	body := map[string]any{
 		"model":          e.Model,
 		"messages":       Messages(chat),
@@ -50,17 +67,18 @@ func (e *Endpoint) Prepare(chat Chat) *Call {
 	if e.Extend != nil {
 		e.Extend(chat, body)
 	}
-	call := &Call{endpoint: e, maxTokens: chat.MaxTokens}
-	request, err := e.newRequest("/v1/chat/completions", body)
-	if err == nil {
-		request.Header.Set("Accept", "text/event-stream")
-		request.Close = true
-		var wire bytes.Buffer
-		err = request.Write(&wire)
-		call.wire = wire.Bytes()
+	return e.newRequest("/v1/chat/completions", body)
+}
+
+func (e *Endpoint) events(reply io.Reader) (next func() (sse.Event, error)) {
+	if e.Native == nil {
+		return sse.NewReader(reply).Next
 	}
-	call.err = err
-	return call
+	chunks := e.Native.Chunks(reply)
+	return func() (sse.Event, error) {
+		data, err := chunks()
+		return sse.Event{Data: data}, err
+	}
 }
 
 // Messages is a chat's "messages" field.
@@ -133,9 +151,9 @@ func (c *Call) exchange(a *answer, origin time.Time) *records.Fault {
 		}
 		return fault
 	}
-	events := sse.NewReader(response.Body)
+	next := c.endpoint.events(response.Body)
 	for {
-		event, err := events.Next()
+		event, err := next()
 		switch {
 		case errors.Is(err, sse.ErrTooLarge):
 			return &records.Fault{Kind: records.FaultBrokenEvent, Message: err.Error()}

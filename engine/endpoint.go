@@ -36,6 +36,8 @@ type Endpoint struct {
 	Model string
 	// Extend adds the engine's own fields to a chat request's body. It may be nil.
 	Extend func(chat Chat, body map[string]any)
+	// Native sends chats to a route of the engine's own, for one whose OpenAI route hides faults. It may be nil.
+	Native *Native
 
 	root          url.URL // without /v1 and without credentials
 	authorization string
@@ -43,6 +45,14 @@ type Endpoint struct {
 	// countsCache is set once the engine has reported cached tokens. vLLM leaves the count out when it is 0.
 	countsCache atomic.Bool
 	roots       *x509.CertPool // nil is the system's
+}
+
+// Native is an engine's own way to stream a chat.
+type Native struct {
+	Route string
+	Body  func(Chat) any
+	// Chunks turns a reply into OpenAI's chat chunks. next returns each as soon as it is in, and io.EOF at the end.
+	Chunks func(reply io.Reader) (next func() ([]byte, error))
 }
 
 // NewEndpoint takes a base URL as people write it: with or without a scheme, /v1, or the route itself.
@@ -119,7 +129,11 @@ func (e *Endpoint) Query(ctx context.Context, path string, body, reply any) erro
 
 func (e *Endpoint) newRequest(path string, body any) (*http.Request, error) {
 	target := e.root
+	path, query, _ := strings.Cut(path, "?")
 	target.Path += path
+	if query != "" {
+		target.RawQuery = strings.TrimPrefix(target.RawQuery+"&"+query, "&")
+	}
 	method, payload := http.MethodGet, []byte(nil)
 	if body != nil {
 		var err error

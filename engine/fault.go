@@ -24,6 +24,9 @@ var limitPhrases = []struct{ phrase, kind string }{
 	{"exceeds the maximum allowed length", records.FaultContextExceeded},     // SGLang
 	{"should not exceed max_num_tokens", records.FaultContextExceeded},       // TensorRT-LLM
 	{"exceeds the context length", records.FaultContextExceeded},             // Ollama
+	{"longer than the context length", records.FaultContextExceeded},         // Ollama from 0.30
+	{"requires more system memory", records.FaultOutOfMemory},                // Ollama
+	{"memory layout cannot be allocated", records.FaultOutOfMemory},          // Ollama
 	{"out of memory", records.FaultOutOfMemory},
 	{"cudamalloc failed", records.FaultOutOfMemory},
 	{"failed to allocate", records.FaultOutOfMemory},

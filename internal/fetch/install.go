@@ -62,6 +62,15 @@ func Install(ctx context.Context, p Package, progress io.Writer) (prefix string,
 	return prefix, nil
 }
 
+// Installed returns what [Install] would if p is in the cache already, and else "".
+func Installed(p Package) (prefix string) {
+	cache, err := dirs.Cache()
+	if prefix = filepath.Join(cache, "conda", "envs", p.folder()); err != nil || !p.installedIn(prefix) {
+		return ""
+	}
+	return prefix
+}
+
 func (p Package) installedIn(prefix string) bool {
 	origin, err := os.ReadFile(filepath.Join(prefix, completeMark))
 	if err != nil || !p.Immovable {
