@@ -7,6 +7,7 @@ import (
 
 // A GPU is a board, or a MIG instance that CUDA_VISIBLE_DEVICES names.
 type GPU struct {
+	Index                      int // the board's, as nvidia-smi numbers it
 	Name                       string
 	MemoryBytes                int64 // 0 where unsupported, as on a GB10
 	ComputeMajor, ComputeMinor int   // 0.0 if unknown
@@ -43,10 +44,40 @@ func (g GPU) Millijoules() (int64, error) {
 	return mj, err
 }
 
+// PowerLimit returns the watts that the board is set to, and those that it boots with; 0 where unknown.
+// The limit that is enforced may be lower, and on a laptop moves all the time.
+func (g GPU) PowerLimit() (set, atBoot int) {
+	watts := func(function string) int {
+		var mw uint32
+		if g.driver.call(function, g.handle, uintptr(unsafe.Pointer(&mw))) != nil {
+			return 0
+		}
+		return int(mw+500) / 1000
+	}
+	return watts("nvmlDeviceGetPowerManagementLimit"), watts("nvmlDeviceGetPowerManagementDefaultLimit")
+}
+
+// maxLinks is NVML_NVLINK_MAX_LINKS.
+const maxLinks = 36
+
+// NVLinks counts the links that are up. It is nil for a GPU that reports on none.
+func (g GPU) NVLinks() *int {
+	up, known := 0, false
+	for link := range uintptr(maxLinks) {
+		var active int32
+		if g.driver.call("nvmlDeviceGetNvLinkState", g.handle, link, uintptr(unsafe.Pointer(&active))) == nil {
+			up, known = up+int(active), true
+		}
+	}
+	if !known {
+		return nil
+	}
+	return &up
+}
+
 // A device is a GPU with what CUDA_VISIBLE_DEVICES can select it by.
 type device struct {
 	GPU
-	index     int
 	instances []device // MIG
 	err       error    // matters only if the device is selected
 }
@@ -65,7 +96,7 @@ func (c *driver) devices() ([]device, error) {
 		case errors.Is(err, errNoPermission):
 			// A scheduler has fenced it off, so CUDA does not number it.
 		case err != nil:
-			all = append(all, device{index: i, err: err})
+			all = append(all, device{GPU: GPU{Index: i}, err: err})
 		default:
 			d := c.device(i, handle)
 			d.instances = c.instances(d)
@@ -79,7 +110,7 @@ func (c *driver) devices() ([]device, error) {
 }
 
 func (c *driver) device(index int, handle uintptr) device {
-	d := device{GPU: GPU{driver: c, handle: handle}, index: index}
+	d := device{GPU: GPU{Index: index, driver: c, handle: handle}}
 	d.Name, d.err = c.text("nvmlDeviceGetName", handle)
 	d.uuid, _ = c.text("nvmlDeviceGetUUID", handle)
 	var memory struct{ total, _, _ int64 } // nvmlMemory_t
@@ -104,7 +135,7 @@ func (c *driver) instances(board device) []device {
 		if c.call("nvmlDeviceGetMigDeviceHandleByIndex", board.handle, uintptr(i), uintptr(unsafe.Pointer(&handle))) != nil {
 			continue // an empty slot
 		}
-		d := c.device(board.index, handle)
+		d := c.device(board.Index, handle)
 		d.ComputeMajor, d.ComputeMinor, d.shared = board.ComputeMajor, board.ComputeMinor, true
 		found = append(found, d)
 	}

@@ -1,4 +1,4 @@
-// Package nvml asks the NVIDIA driver which GPUs there are and what they draw.
+// Package nvml asks the NVIDIA driver which GPUs there are, what they are doing and what they draw.
 // It loads the driver's management library at run time, without cgo.
 package nvml
 
@@ -59,6 +59,14 @@ func Open() (*Library, error) {
 	return l, nil
 }
 
+// First returns that many of the GPUs. With 0, or more than there are, it returns all.
+func (l *Library) First(count int) []GPU {
+	if count > 0 && count < len(l.GPUs) {
+		return l.GPUs[:count]
+	}
+	return l.GPUs
+}
+
 // Close ends the connection. The GPUs' fields stay valid; their methods do not.
 func (l *Library) Close() error { return l.close() }
 
@@ -77,7 +85,7 @@ func (l *Library) describe(c *driver) (err error) {
 	}
 	for _, d := range chosen {
 		if d.err != nil {
-			return fmt.Errorf("cannot use NVIDIA GPU %d: %w", d.index, d.err)
+			return fmt.Errorf("cannot use NVIDIA GPU %d: %w", d.Index, d.err)
 		}
 		l.GPUs = append(l.GPUs, d.GPU)
 	}

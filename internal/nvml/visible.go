@@ -32,7 +32,7 @@ func visible(all []device) ([]device, error) {
 		if d.shared {
 			return []device{d}, nil
 		}
-		if slices.ContainsFunc(chosen, func(c device) bool { return c.index == d.index }) {
+		if slices.ContainsFunc(chosen, func(c device) bool { return c.Index == d.Index }) {
 			return nil, nil
 		}
 		chosen = append(chosen, d)

@@ -1,18 +1,17 @@
-// Package nvmltest gives a test a stand-in NVIDIA driver: a small library that
-// it compiles with the system's C compiler against NVIDIA's own nvml.h.
+// Package nvmltest gives a test a stand-in NVIDIA driver: small libraries that it
+// compiles with the system's C compiler against NVIDIA's own nvml.h and cuda.h.
 package nvmltest
 
 import (
 	"cmp"
-	_ "embed" // the library's source
-	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
-	"sync"
 	"testing"
+
+	"github.com/assaybench/assay/internal/atomicfile"
 )
 
 // A Driver describes the machine to pretend.
@@ -35,41 +34,65 @@ type GPU struct {
 	HandleError                string // a name from nvml.h, returned on asking for this GPU
 	LostAfter                  int    // if not 0, it falls off the bus after so many power readings
 	Instance                   *GPU   // a MIG instance; give it a UUID
+
+	UsedBytes          int64
+	Limit, BootLimit   int      // watts; 0 makes the query unsupported
+	NVLinks, NVLinksUp int      // how many it has, and how many of those are active
+	Celsius            int      // 0 makes the query unsupported
+	BusyPercent        int      // of the time that kernels run
+	Reasons            []string // for its clocks: names from nvml.h, such as "nvmlClocksEventReasonSwPowerCap"
+	Processes          []Process
+	Silent             bool // it reports no load, reasons or processes
+
+	// MBPerSecond is how fast kernels read its memory. With 0 on every GPU, there is no CUDA library.
+	MBPerSecond int
+	CUDAFault   string // "CRASH", "HANG", "SHORT_READ" or "NO_JIT"
 }
 
-// The module is fetched only for its copy of the header.
-const (
-	headerModule = "github.com/NVIDIA/go-nvml@v0.13.5-0"
-	headerSum    = "h1:2AJgjNJ2TrvKON05NlqPRLvwcP/nW+VuCVdMt2zJP9A="
-)
+// A Process computes on a GPU.
+type Process struct {
+	Pid   int
+	Bytes int64 // -1 is not available
+}
 
-//go:embed testdata/driver.c
-var source []byte
+// GB10 is the GPU of a DGX Spark, which has no memory, power limit or NVLink of its own to report.
+func GB10() GPU {
+	return GPU{Name: "NVIDIA GB10", ComputeMajor: 12, ComputeMinor: 1, Milliwatts: 35_000, Celsius: 44}
+}
+
+// V100 is an idle SXM2 board with all of its NVLinks up.
+func V100() GPU {
+	return GPU{
+		Name: "Tesla V100-SXM2-32GB", MemoryBytes: 32 << 30, ComputeMajor: 7, Milliwatts: 45_000, Celsius: 38,
+		Limit: 300, BootLimit: 300, NVLinks: 6, NVLinksUp: 6, Reasons: []string{"nvmlClocksEventReasonGpuIdle"},
+	}
+}
 
 // Install makes d the driver of this process and of those it starts, until the
 // test ends. It clears CUDA_VISIBLE_DEVICES and CUDA_DEVICE_ORDER, so set those
 // afterwards. It returns the library's path, which is the value of ASSAY_NVML.
 func Install(t testing.TB, d Driver) string {
 	t.Helper()
-	include, err := headerDir()
-	if err != nil {
-		t.Fatal(err)
-	}
 	dir := t.TempDir()
-	for name, text := range map[string][]byte{"driver.c": source, "config.h": d.config()} {
-		if err := os.WriteFile(filepath.Join(dir, name), text, 0o600); err != nil {
-			t.Fatal(err)
-		}
+	d.GPUs = slices.Clone(d.GPUs)
+	for i := range d.GPUs {
+		d.GPUs[i].UUID = cmp.Or(d.GPUs[i].UUID, fmt.Sprintf("GPU-%08d-aaaa-bbbb-cccc-dddddddddddd", i))
 	}
 	library := filepath.Join(dir, "libstandin-ml.so")
-	args := []string{"-shared", "-fPIC", "-I", include, "-o", library, filepath.Join(dir, "driver.c")}
-	for _, name := range d.Missing {
-		args = append(args, "-D"+name+"=missing_"+name)
-	}
-	if out, err := exec.Command("cc", args...).CombinedOutput(); err != nil {
-		t.Fatalf("cannot build the stand-in NVIDIA driver, which needs a C compiler named cc: %v\n%s", err, out)
+	if err := d.buildNVML(library); err != nil {
+		t.Fatal(err)
 	}
 	t.Setenv("ASSAY_NVML", library)
+	t.Setenv("ASSAY_BANDWIDTH", "none")
+	if slices.ContainsFunc(d.GPUs, func(g GPU) bool { return g.MBPerSecond > 0 }) {
+		if err := d.buildCUDA(t.Context(), filepath.Join(dir, "libcuda.so.1")); err != nil {
+			t.Fatal(err)
+		}
+		t.Setenv("ASSAY_BANDWIDTH", "")
+	}
+	for i, g := range d.GPUs {
+		SetProcesses(t, i, g.Processes...)
+	}
 	for _, name := range []string{"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"} {
 		t.Setenv(name, "") // restores it afterwards
 		if err := os.Unsetenv(name); err != nil {
@@ -79,51 +102,21 @@ func Install(t testing.TB, d Driver) string {
 	return library
 }
 
-// None hides any real driver until the test ends.
-func None(t testing.TB) { t.Setenv("ASSAY_NVML", "none") }
-
-// startEnv is kept because a test that moves HOME would move the module cache.
-var startEnv = os.Environ()
-
-var headerDir = sync.OnceValues(func() (string, error) {
-	cmd := exec.Command("go", "mod", "download", "-json", headerModule)
-	cmd.Dir, cmd.Env = "/", startEnv // outside our module, whose go.sum must not change
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("cannot download %s for nvml.h: %w\n%s", headerModule, err, out)
-	}
-	var module struct{ Dir, Sum string }
-	if err := json.Unmarshal(out, &module); err != nil {
-		return "", fmt.Errorf("go mod download: %w", err)
-	}
-	if module.Sum != headerSum {
-		return "", fmt.Errorf("%s has checksum %s, want %s", headerModule, module.Sum, headerSum)
-	}
-	// The other copy, under pkg, is rewritten for cgo.
-	return filepath.Join(module.Dir, "gen", "nvml"), nil
-})
-
-func (d Driver) config() []byte {
-	var gpus strings.Builder
-	for i, g := range d.GPUs {
-		g.UUID = cmp.Or(g.UUID, fmt.Sprintf("GPU-%08d-aaaa-bbbb-cccc-dddddddddddd", i))
-		gpus.WriteString(g.initializer() + ",\n")
-	}
-	return fmt.Appendf(nil, `#include <stdbool.h>
-#define DRIVER_VERSION %q
-#define CUDA_VERSION %d
-#define INIT_ERROR %s
-#define GPU_COUNT %d
-static struct nvmlDevice_st gpus[] = {%s {0}};
-`, cmp.Or(d.Version, "580.65.06"), cmp.Or(d.CUDAVersion, 13000), cmp.Or(d.InitError, "NVML_SUCCESS"), len(d.GPUs), &gpus)
+// None hides any real driver until the test ends, and spares its runs the measuring of bandwidth.
+func None(t testing.TB) {
+	t.Setenv("ASSAY_NVML", "none")
+	t.Setenv("ASSAY_BANDWIDTH", "none")
 }
 
-func (g GPU) initializer() string {
-	instance := "0"
-	if g.Instance != nil {
-		instance = "&(struct nvmlDevice_st)" + g.Instance.initializer()
+// SetProcesses changes what computes on a GPU of the installed driver, at once.
+func SetProcesses(t testing.TB, gpu int, processes ...Process) {
+	var lines strings.Builder
+	for _, p := range processes {
+		fmt.Fprintln(&lines, p.Pid, uint64(p.Bytes))
 	}
-	return fmt.Sprintf("{%q, %q, %dULL, %d, %d, %d, %t, %t, %d, %s, %s}",
-		g.Name, g.UUID, g.MemoryBytes, g.ComputeMajor, g.ComputeMinor, g.Milliwatts,
-		g.NoPower, g.NoEnergy, g.LostAfter, cmp.Or(g.HandleError, "NVML_SUCCESS"), instance)
+	if err := atomicfile.Write(processFile(os.Getenv("ASSAY_NVML"), gpu), []byte(lines.String()), 0o600); err != nil {
+		t.Error(err)
+	}
 }
+
+func processFile(library string, gpu int) string { return fmt.Sprintf("%s.processes%d", library, gpu) }

@@ -1,8 +1,10 @@
 // A stand-in for libnvidia-ml. It includes NVIDIA's header, so the compiler
 // holds every signature, struct and error code to the real ones.
+#include <stdio.h>
 #include <string.h>
 #include <time.h>
 
+#define NVML_NO_UNVERSIONED_FUNC_DEFS // declares the functions of older drivers too
 #include "nvml.h"
 
 struct nvmlDevice_st {
@@ -13,11 +15,17 @@ struct nvmlDevice_st {
 	int no_power, no_energy, lost_after;
 	nvmlReturn_t handle_error;
 	struct nvmlDevice_st *instance;
+	unsigned long long used, reasons;
+	unsigned int limit, default_limit, links, links_up, celsius, busy;
+	int silent;
+	const char *processes; // a file with a pid and its bytes on each line
 	int reads;
 };
 
 // Defines gpus, GPU_COUNT, DRIVER_VERSION, CUDA_VERSION and INIT_ERROR.
 #include "config.h"
+
+#define RESERVED (256ULL << 20)
 
 static int users;
 
@@ -79,7 +87,15 @@ nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t d, char *uuid, unsigned int size) {
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t d, nvmlMemory_t *memory) {
 	READY;
 	REQUIRE(d->memory, NVML_ERROR_NOT_SUPPORTED);
-	*memory = (nvmlMemory_t){.total = d->memory, .used = d->memory / 8, .free = d->memory - d->memory / 8};
+	*memory = (nvmlMemory_t){.total = d->memory, .used = d->used + RESERVED, .free = d->memory - d->used - RESERVED};
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t d, nvmlMemory_v2_t *memory) {
+	READY;
+	REQUIRE(memory->version == nvmlMemory_v2, NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
+	REQUIRE(d->memory, NVML_ERROR_NOT_SUPPORTED);
+	*memory = (nvmlMemory_v2_t){nvmlMemory_v2, .total = d->memory, .reserved = RESERVED, .used = d->used, .free = d->memory - d->used - RESERVED};
 	return NVML_SUCCESS;
 }
 
@@ -124,4 +140,60 @@ nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t d, unsigned long l
 	unsigned long long mw = d->milliwatts;
 	*millijoules = (1ULL << 40) + mw * now.tv_sec + mw * now.tv_nsec / 1000000000;
 	return NVML_SUCCESS;
+}
+
+#define REPORT(to, value, supported) READY; REQUIRE(supported, NVML_ERROR_NOT_SUPPORTED); to = value; return NVML_SUCCESS
+
+nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t d, unsigned int *milliwatts) {
+	REPORT(*milliwatts, d->limit, d->limit);
+}
+
+nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t d, unsigned int *milliwatts) {
+	REPORT(*milliwatts, d->default_limit, d->default_limit);
+}
+
+nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t d, unsigned int link, nvmlEnableState_t *active) {
+	REQUIRE(link < NVML_NVLINK_MAX_LINKS, NVML_ERROR_INVALID_ARGUMENT);
+	REPORT(*active, link < d->links_up ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED, link < d->links);
+}
+
+nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t d, nvmlTemperature_t *t) {
+	REQUIRE(t->version == nvmlTemperature_v1, NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
+	REPORT(t->temperature, d->celsius, d->celsius && t->sensorType == NVML_TEMPERATURE_GPU);
+}
+
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t d, nvmlTemperatureSensors_t sensor, unsigned int *celsius) {
+	REPORT(*celsius, d->celsius, d->celsius && sensor == NVML_TEMPERATURE_GPU);
+}
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t d, nvmlUtilization_t *rates) {
+	REPORT(*rates, ((nvmlUtilization_t){.gpu = d->busy, .memory = d->busy / 2}), !d->silent);
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t d, unsigned long long *reasons) {
+	REPORT(*reasons, d->reasons, !d->silent);
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t d, unsigned long long *reasons) {
+	REPORT(*reasons, d->reasons, !d->silent);
+}
+
+static nvmlReturn_t processes(nvmlDevice_t d, unsigned int *count, nvmlProcessInfo_t *list) {
+	READY;
+	FILE *file = d->silent ? NULL : fopen(d->processes, "r");
+	REQUIRE(file, NVML_ERROR_NOT_SUPPORTED);
+	nvmlProcessInfo_t p = {.gpuInstanceId = ~0U, .computeInstanceId = ~0U};
+	unsigned int room = *count;
+	for (*count = 0; fscanf(file, "%u %llu", &p.pid, &p.usedGpuMemory) == 2; ++*count)
+		if (*count < room) list[*count] = p;
+	fclose(file);
+	return *count > room ? NVML_ERROR_INSUFFICIENT_SIZE : NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t d, unsigned int *count, nvmlProcessInfo_t *list) {
+	return processes(d, count, list);
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v2(nvmlDevice_t d, unsigned int *count, nvmlProcessInfo_v2_t *list) {
+	return processes(d, count, list);
 }
