@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/pins"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 )
@@ -32,6 +33,9 @@ type Client struct {
 	shown string // the same without a user and password
 	http  *http.Client
 	stall time.Duration // how long a request may go without a byte moving
+
+	pins   *pins.Store
+	notify func(message string)
 }
 
 // New returns a client of the server at a base URL. It sends nothing.
@@ -41,7 +45,7 @@ func New(serverURL string) (*Client, error) {
 		// Anything before an "@" may be a password.
 		return nil, fmt.Errorf("%q is not a server's address; give one such as http://127.0.0.1:8417", serverURL[strings.LastIndex(serverURL, "@")+1:])
 	}
-	c := &Client{base: u.String(), stall: stallTimeout, http: &http.Client{
+	c := &Client{base: u.String(), stall: stallTimeout, pins: new(pins.Store), notify: func(string) {}, http: &http.Client{
 		// A redirect turns a POST into a GET, whose 200 would say nothing of what was sent.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}
@@ -117,6 +121,21 @@ type Problem struct {
 
 func (p *Problem) Error() string {
 	return fmt.Sprintf("%s (HTTP %d)", cmp.Or(p.Detail, http.StatusText(p.Status)), p.Status)
+}
+
+// A foreignError is a refusal that is not a [Problem]: a proxy's, or a page.
+type foreignError struct {
+	status int
+	error
+}
+
+// statusOf is the HTTP status of any refusal, and otherwise 0.
+func statusOf(err error) int {
+	if p, ok := errors.AsType[*Problem](err); ok {
+		return p.Status
+	}
+	foreign, _ := errors.AsType[foreignError](err)
+	return foreign.status
 }
 
 func isNotFound(err error) bool {

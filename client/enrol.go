@@ -8,6 +8,7 @@ import (
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/signing"
 )
 
@@ -21,6 +22,9 @@ type Enrolled struct {
 }
 
 // Enrol accepts an invitation with a key. It is safe to repeat with the same key and token.
+//
+// It pins the server's log. Since an invitation is the operator's word, a wholly new log may take the
+// place of the one that was at this address; one that has changed its key or its history is refused.
 func (c *Client) Enrol(ctx context.Context, key *signing.Key, token string) (Enrolled, error) {
 	if token = strings.TrimSpace(token); token == "" {
 		return Enrolled{}, errors.New("the invitation is empty; ask the server's operator for one")
@@ -34,6 +38,11 @@ func (c *Client) Enrol(ctx context.Context, key *signing.Key, token string) (Enr
 	if !isName(server.Origin) {
 		return Enrolled{}, c.notAssay("it names no origin")
 	}
+	log, err := c.log(ctx)
+	replaced := errors.Is(err, errOtherLog)
+	if err != nil && !replaced {
+		return Enrolled{}, err
+	}
 
 	public := key.Public()
 	predicate, err := records.Canonical(records.Enrolment{
@@ -41,7 +50,7 @@ func (c *Client) Enrol(ctx context.Context, key *signing.Key, token string) (Enr
 		PublicKey:        string(public.PEM()),
 		InvitationSHA256: records.Digest([]byte(token)),
 		Nonce:            records.NewID(),
-		Expires:          time.Now().UTC().Add(statementLife).Truncate(time.Second),
+		Expires:          expiry(),
 	})
 	if err != nil {
 		return Enrolled{}, err
@@ -58,5 +67,30 @@ func (c *Client) Enrol(ctx context.Context, key *signing.Key, token string) (Enr
 	if _, err := c.checkKey(info, public.Digest()); err != nil {
 		return Enrolled{}, err
 	}
+	if replaced {
+		if *log, err = c.Pin(ctx, Accept{otherLog: true}); err != nil {
+			return Enrolled{}, err
+		}
+	}
+	if log != nil {
+		if _, err := c.enrolment(ctx, log, info); err != nil {
+			return Enrolled{}, err
+		}
+	}
 	return Enrolled{info.Publisher, server.Origin}, nil
+}
+
+// enrolment returns the entry by which the log holds a key to be the publisher's that the server says.
+func (c *Client) enrolment(ctx context.Context, log *Log, info KeyInfo) (ledger.Entry, error) {
+	if info.LogIndex >= log.Size {
+		var err error
+		if *log, err = c.Pin(ctx, Accept{}); err != nil {
+			return ledger.Entry{}, err
+		}
+	}
+	entry, err := c.entry(ctx, log.tree, info.LogIndex)
+	if err == nil && (entry.Kind != ledger.KindEnrol || entry.Subject != info.Digest || entry.Publisher != info.Publisher) {
+		err = c.untrue("entry %d of its log does not enrol key %.12s for %q", info.LogIndex, info.Digest, info.Publisher)
+	}
+	return entry, err
 }

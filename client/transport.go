@@ -163,5 +163,5 @@ func (c *Client) refusal(reply *http.Response) error {
 	case status >= http.StatusBadGateway && status <= http.StatusGatewayTimeout:
 		return fmt.Errorf("a proxy could not reach %s (HTTP %d); try again later", c.shown, status)
 	}
-	return c.notAssay("it gave HTTP %d", status)
+	return foreignError{status, c.notAssay("it gave HTTP %d", status)}
 }

@@ -1,29 +1,31 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/home"
 )
 
 func joinCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "join URL --invite TOKEN",
-		Short: "Enrol this machine's key with a server, and make that the default",
+		Short: "Enrol this machine's key with a server, pin its log's key, and make it the default",
 		Args:  arguments(1, 1),
 	}
 	token, asJSON := cmd.Flags().String("invite", "", "the `TOKEN` from the server's operator"), jsonFlag(cmd)
+	logKey := logKeyFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if strings.TrimSpace(*token) == "" {
 			return errors.New("joining needs --invite TOKEN; the server's operator makes one with `assay admin invite PUBLISHER`")
 		}
-		c, err := client.New(args[0])
+		if args[0] == "" {
+			return usage(cmd)
+		}
+		c, err := logKey.connect(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}
@@ -70,24 +72,4 @@ func keyCommand() *cobra.Command {
 		return nil
 	}
 	return parent("key", "Show this machine's signing key", show)
-}
-
-func serverFlag(cmd *cobra.Command) *string {
-	return cmd.Flags().String("server", "", "the server's `URL` (default: the one that was joined)")
-}
-
-// connect returns a client of the named server, or else of the joined one.
-func connect(url string) (*client.Client, error) {
-	if url != "" {
-		return client.New(url)
-	}
-	h, err := home.Default()
-	if err != nil {
-		return nil, err
-	}
-	settings, err := h.Settings()
-	if err != nil || settings.Server == "" {
-		return nil, cmp.Or(err, errors.New("no server has been joined; run `assay join URL --invite TOKEN`, or add --server URL"))
-	}
-	return client.New(settings.Server)
 }

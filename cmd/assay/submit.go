@@ -46,6 +46,9 @@ func submitCommand() *cobra.Command {
 			} else if err != nil {
 				return outcome{}, err
 			}
+			if _, err := receipt.Keep(folder); err != nil {
+				hint("Record %s is published, but its receipt is not kept: %v. Submitting again fetches it.", id, err)
+			}
 			o := outcome{State: "published", Receipt: &receipt, detail: receipt.Evidence + "  " + receipt.URL}
 			if !receipt.Created {
 				o.State = "already published"

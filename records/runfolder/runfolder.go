@@ -4,6 +4,7 @@
 //	artifacts/<sha256>          evidence
 //	signed/<id>.json            the final copy, with its publisher
 //	signed/<id>.sigstore.json   its signature
+//	receipts/                   each server's proof that its log holds that copy
 //
 // Every write is atomic and durable, so a crash leaves each file whole or absent.
 package runfolder
