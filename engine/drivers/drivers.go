@@ -24,7 +24,7 @@ type driver struct {
 }
 
 var all = map[string]driver{
-	"llama.cpp": {llamacpp.Open, llamacpp.Validate, nil},
+	"llama.cpp": {llamacpp.Open, llamacpp.Validate, llamacpp.Find},
 	"openai":    {openai.Open, openai.Validate, nil},
 }
 

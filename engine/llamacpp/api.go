@@ -2,8 +2,10 @@ package llamacpp
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/engine/internal/gauges"
 	"github.com/assaybench/assay/records"
 )
 
@@ -11,7 +13,7 @@ import (
 var requestFields = []string{"enable_thinking", "ignore_eos", "return_progress", "timings_per_token"}
 
 // newServer speaks llama-server's dialect. pinned is how many slots have KV space of their own.
-func newServer(endpoint *engine.Endpoint, limits records.Limits, pinned int) *engine.Server {
+func newServer(ctx context.Context, endpoint *engine.Endpoint, limits records.Limits, pinned int) *engine.Server {
 	endpoint.Extend = func(chat engine.Chat, body map[string]any) {
 		body["chat_template_kwargs"] = templateArguments(chat)
 		body["ignore_eos"] = true
@@ -26,6 +28,7 @@ func newServer(endpoint *engine.Endpoint, limits records.Limits, pinned int) *en
 		Endpoint:    endpoint,
 		Limits:      limits,
 		CountTokens: func(ctx context.Context, chat engine.Chat) (int, error) { return countTokens(ctx, endpoint, chat) },
+		Counters:    countersOf(ctx, endpoint),
 	}
 }
 
@@ -46,6 +49,53 @@ func countTokens(ctx context.Context, endpoint *engine.Endpoint, chat engine.Cha
 	}
 	err := endpoint.Query(ctx, "/tokenize", map[string]any{"content": rendered.Prompt, "add_special": true}, &counted)
 	return len(counted.Tokens), err
+}
+
+// counters has the names of the newest builds. Older ones count drafts only in each request's timings.
+var counters = gauges.Names{
+	Path: "/metrics", Running: "llamacpp:requests_processing", Waiting: "llamacpp:requests_deferred",
+	Drafted: "llamacpp:spec_decode_num_draft_tokens_total", DraftsAccepted: "llamacpp:spec_decode_num_accepted_tokens_total",
+}
+
+// countersOf is nil for a server that was started without --metrics, or is a fork that lacks them.
+func countersOf(ctx context.Context, endpoint *engine.Endpoint) func(context.Context) (engine.Counters, error) {
+	read := counters.Reader(endpoint)
+	if _, err := read(ctx); err != nil {
+		return nil
+	}
+	return read
+}
+
+// eraser returns a function that empties every slot, or nil if the server will not, as with a multimodal model.
+func eraser(ctx context.Context, endpoint *engine.Endpoint, slots int) func(context.Context) error {
+	erase := func(ctx context.Context) (err error) {
+		for slot := 0; slot < slots && err == nil; slot++ {
+			err = endpoint.Query(ctx, fmt.Sprintf("/slots/%d?action=erase", slot), struct{}{}, nil)
+		}
+		return err
+	}
+	if slots == 0 || erase(ctx) != nil {
+		return nil
+	}
+	return erase
+}
+
+// deniesSpeculating reports whether the server says that its slots draft nothing.
+func deniesSpeculating(ctx context.Context, endpoint *engine.Endpoint) bool {
+	var slots []struct {
+		Speculative *bool `json:"speculative"`
+	}
+	return endpoint.Query(ctx, "/slots", nil, &slots) == nil && len(slots) > 0 && slots[0].Speculative != nil && !*slots[0].Speculative
+}
+
+// ownsItsModels reports whether the list of models is signed as llama.cpp and its forks sign it.
+func ownsItsModels(ctx context.Context, endpoint *engine.Endpoint) bool {
+	var list struct {
+		Data []struct {
+			Owner string `json:"owned_by"`
+		} `json:"data"`
+	}
+	return endpoint.Query(ctx, "/v1/models", nil, &list) == nil && len(list.Data) > 0 && list.Data[0].Owner == "llamacpp"
 }
 
 type props struct {

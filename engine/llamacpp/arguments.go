@@ -2,65 +2,21 @@ package llamacpp
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"os"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/assaybench/assay/engine/internal/settings"
 	"github.com/assaybench/assay/records"
 )
 
-const (
-	maxSlots = 256 // llama.cpp crashes above it
-	// allLayers is a number because older builds do not know "all". Either keeps --fit from moving layers to the CPU.
-	allLayers = 999
-)
-
-// reserved maps the flags that raw arguments may not hold to what does their job.
-// The evidence would otherwise describe an engine other than the one that ran.
-var reserved = map[string]string{
-	"-m --model -hf -hfr --hf-repo -mu --model-url": "--model",
-	"-np --parallel":                         "--set slots=N",
-	"-c --ctx-size":                          "--set context=N",
-	"-t --threads":                           "--set threads=N",
-	"-ngl --gpu-layers --n-gpu-layers":       "--set gpu_layers=N",
-	"-fa --flash-attn":                       "--set flash_attention=true",
-	"-dev --device":                          "CUDA_VISIBLE_DEVICES",
-	"--host --port --api-key --api-key-file": "--url, to attach to a server that you start",
-}
-
-func checkSettings(s records.Settings) error {
-	if s.MemoryPercent != 0 {
-		return errors.New("llama.cpp has no setting memory_percent; size its memory with --set slots=N and --set context=N")
-	}
-	if s.Slots > maxSlots {
-		return fmt.Errorf("llama.cpp has at most %d slots; lower --set slots", maxSlots)
-	}
-	if _, known := kvBytesPer64[s.KVType]; !known {
-		return fmt.Errorf("llama.cpp has no kv_type %q; choose f16, bf16, f32, q8_0, q5_1, q5_0, q4_1, q4_0 or iq4_nl", s.KVType)
-	}
-	for _, arg := range s.Args {
-		flag, _, _ := strings.Cut(strings.ReplaceAll(arg, "_", "-"), "=")
-		for flags, instead := range reserved {
-			if slices.Contains(strings.Fields(flags), flag) {
-				return fmt.Errorf("the engine's raw arguments cannot hold %s; use %s", flag, instead)
-			}
-		}
-	}
-	return nil
-}
+// allLayers is a number because older builds do not know "all". Either keeps --fit from moving layers to the CPU.
+const allLayers = 999
 
 // splitsKV reports whether each slot has KV space of its own. Left to itself, llama.cpp gives its slots one pool.
 func splitsKV(s records.Settings) bool {
-	return s.Slots > 0 && !hasArgument(s, "-kvu", "--kv-unified")
-}
-
-func hasArgument(s records.Settings, prefixes ...string) bool {
-	return slices.ContainsFunc(s.Args, func(arg string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(arg, prefix) })
-	})
+	return s.Slots > 0 && argument(s, "-kvu", "--kv-unified") == ""
 }
 
 // kvTokens is the value of -c, which llama.cpp divides among its slots; 0 leaves it to llama.cpp.
@@ -68,46 +24,89 @@ func (l *launcher) kvTokens(s records.Settings) int {
 	window := s.Context
 	// Adaptation may ask for more than the model was trained on. New builds would allocate that and
 	// not use it, turning a context limit into a memory limit; old ones would use it and talk nonsense.
-	if window != l.settings.Context && !hasArgument(s, "--rope", "--yarn", "--override-kv") {
+	if window != l.settings.Context && !hasArgumentLike(s, "--rope", "--yarn", "--override-kv") {
 		window = min(window, cmp.Or(l.weights.TrainedContext, window))
 	}
 	return window * max(1, min(s.Slots, maxSlots))
 }
 
-func (l *launcher) arguments(s records.Settings, port int) []string {
-	args := []string{"--model", l.weights.Path, "--host", "127.0.0.1", "--port", strconv.Itoa(port)}
-	add := func(wanted bool, flag string, values ...string) {
-		if wanted {
-			args = append(append(args, flag), values...)
-		}
-	}
-	// Versions and forks differ, and conda-forge's report no usable build number.
-	has := func(flag string) bool { return strings.Contains(l.program.help, flag) }
+var (
+	flashTakesValue = regexp.MustCompile(`--flash-attn .*on\|off`)
+	splitsTensors   = regexp.MustCompile(`--split-mode \S*tensor`)
+)
 
+// arguments fails for a setting that this build has no flag for.
+func (l *launcher) arguments(s records.Settings, port int) ([]string, error) {
+	p, onGPU := l.program, len(l.program.devices) > 0
+	var ids []string
+	for _, device := range p.devices {
+		ids = append(ids, device.ID)
+	}
+	var f settings.Flags
+	f.Add(true, "--model", l.weights.Path, "--host", "127.0.0.1", "--port", port)
 	// The host-memory prompt cache would serve a warm cell from outside the slots that the trace describes.
-	add(has("--cache-ram"), "--cache-ram", "0")
-	add(has("--jinja"), "--jinja")
-	add(has("--no-context-shift"), "--no-context-shift")
+	f.Add(p.has("--cache-ram"), "--cache-ram", 0)
+	f.Add(p.has("--jinja"), "--jinja")
+	f.Add(p.has("--no-context-shift"), "--no-context-shift")
+	f.Add(p.has("--metrics"), "--metrics")
+	f.Add(l.slotFolder != "", "--slot-save-path", l.slotFolder)
 	// With devices named, llama.cpp exits if it cannot open one, where otherwise it would use the CPU.
-	add(has("--device"), "--device", cmp.Or(l.program.deviceList(), "none"))
-	add(len(l.program.devices) > 0, "--n-gpu-layers", strconv.Itoa(cmp.Or(records.OrZero(s.GPULayers), allLayers)))
-	add(len(l.program.devices) == 0 && !has("--device"), "--n-gpu-layers", "0")
-	add(s.Slots > 0, "--parallel", strconv.Itoa(min(s.Slots, maxSlots)))
-	add(s.Context > 0, "--ctx-size", strconv.Itoa(l.kvTokens(s)))
-	add(s.Threads > 0, "--threads", strconv.Itoa(s.Threads))
-	add(s.KVType != "", "--cache-type-k", s.KVType, "--cache-type-v", s.KVType)
-	add(s.FlashAttention != nil, "--flash-attn", map[bool]string{true: "on", false: "off"}[records.OrZero(s.FlashAttention)])
-	return append(args, s.Args...)
+	f.Add(p.has("--device"), "--device", cmp.Or(strings.Join(ids, ","), "none"))
+	f.Add(onGPU, "--n-gpu-layers", cmp.Or(records.OrZero(s.GPULayers), allLayers))
+	f.Add(!onGPU && !p.has("--device"), "--n-gpu-layers", 0)
+	f.Add(s.Slots > 0, "--parallel", min(s.Slots, maxSlots))
+	f.Add(s.Context > 0, "--ctx-size", l.kvTokens(s))
+	f.Add(s.Threads > 0, "--threads", s.Threads)
+	f.Add(s.KVType != "", "--cache-type-k", s.KVType, "--cache-type-v", s.KVType)
+	switch flash := s.FlashAttention; {
+	case flash == nil:
+	case flashTakesValue.MatchString(p.help):
+		f.Add(true, "--flash-attn", map[bool]string{true: "on", false: "off"}[*flash])
+	default: // a switch, in old builds and their forks
+		f.Add(*flash, "--flash-attn")
+		f.Add(!*flash && p.has("--no-flash-attn"), "--no-flash-attn")
+	}
+	if s.Split == "tensor" && !splitsTensors.MatchString(p.help) {
+		s.Split = "row" // the older way to share each tensor
+	}
+	f.Add(s.Split != "", "--split-mode", s.Split)
+	if s.Split != "" && !p.has("--split-mode") {
+		return nil, lacks("split")
+	}
+	speculation, err := l.speculation(s)
+	return slices.Concat(f, speculation, s.Args), err
 }
 
-// environment leaves out llama.cpp's own variables, which would be settings that no record shows.
-func environment() []string {
-	env := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "LLAMA_") || strings.HasPrefix(v, "GGML_") })
-	if os.Getenv("CUDA_DEVICE_ORDER") == "" {
-		env = append(env, "CUDA_DEVICE_ORDER=PCI_BUS_ID") // NVML's order, so that the GPUs described and metered are those in use
+var specTypes = map[string]string{"draft": "draft-simple", "ngram": "ngram-simple", "mtp": "draft-mtp", "eagle3": "draft-eagle3"}
+
+func (l *launcher) speculation(s records.Settings) (f settings.Flags, err error) {
+	if s.Speculative == "" {
+		return nil, nil
 	}
-	if os.Getenv("CUDA_CACHE_MAXSIZE") == "" {
-		env = append(env, "CUDA_CACHE_MAXSIZE=4294967296") // the most; kernels compiled from PTX then outlast a restart
+	p, specType := l.program, specTypes[s.Speculative]
+	// Before it had a type, a draft model spoke for itself.
+	if !p.has(specType) && (s.Speculative != "draft" || !p.has("--model-draft")) {
+		return nil, lacks("speculative=" + s.Speculative)
 	}
-	return env
+	f.Add(p.has(specType), "--spec-type", specType)
+	if l.draft.Path != "" {
+		f.Add(true, "--model-draft", l.draft.Path)
+		f.Add(len(p.devices) == 0 && p.has("--device-draft"), "--device-draft", "none")
+		f.Add(len(p.devices) > 0 && p.has("--gpu-layers-draft"), "--gpu-layers-draft", allLayers)
+	}
+	// The newer name comes first: builds that have it still list the older, and exit on it.
+	names := []string{"--spec-draft-n-max", "--draft-max"}
+	if s.Speculative == "ngram" {
+		names = []string{"--spec-ngram-simple-size-m", "--spec-ngram-size-m"}
+	}
+	if i := slices.IndexFunc(names, p.has); i >= 0 {
+		f.Add(s.DraftTokens > 0, names[i], s.DraftTokens)
+	} else if s.DraftTokens > 0 {
+		return nil, lacks("draft_tokens")
+	}
+	return f, nil
+}
+
+func lacks(setting string) error {
+	return fmt.Errorf("this build of llama.cpp has no flag for %s; drop it, or give a newer build with --engine-path or --image", setting)
 }

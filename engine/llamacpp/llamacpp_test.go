@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/engine/internal/runner"
 	"github.com/assaybench/assay/engine/model"
 	"github.com/assaybench/assay/internal/nvml"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
@@ -67,6 +68,15 @@ func TestRealServer(t *testing.T) {
 		t.Errorf("got %+v", r)
 	}
 
+	cached := func() int { return *server.Ask(t.Context(), chat, time.Minute).CachedTokens }
+	chat.Return = &engine.Return{User: 2, Users: 3}
+	if _, warm, err, cold := cached(), cached(), server.ResetCache(t.Context()), cached(); warm != r.PromptTokens-1 || err != nil || cold != 0 {
+		t.Errorf("%d tokens were cached, and %d after a reset: %v", warm, cold, err)
+	}
+	if c := must(server.Counters(t.Context())); c.Running == nil || c.Waiting == nil || *c.Waiting != 0 {
+		t.Errorf("the counters are %+v", c)
+	}
+
 	attached := must(Open(t.Context(), engine.Spec{URL: server.String() + "/v1"}))
 	if d := attached.Describe(); !d.Build.Attached || d.Build.Version == "" || d.Model.Name != "tiny.gguf" {
 		t.Errorf("attached, it is described as %+v", d)
@@ -97,9 +107,12 @@ func TestLaunchesThatFail(t *testing.T) {
 		"no setting memory_percent": {MemoryPercent: 90},
 		"at most 256 slots":         {Slots: 257},
 		"no kv_type":                {KVType: "q9"},
+		"no GPU for cuda_graphs":    {CUDAGraphs: new(false)},
+		"uses no GPU":               {GPULayers: new(0), GPUs: 1},
+		"hold LLAMA_ARG_CTX_SIZE":   {Env: []string{"LLAMA_ARG_CTX_SIZE=9"}},
 		"finds no GPU":              {GPULayers: new(3)},
 	} {
-		spec.Settings, spec.Path = settings, driver.program.path
+		spec.Settings, spec.Path = settings, driver.program.Path
 		if _, err := Open(t.Context(), spec); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%s: got %v", settings, err)
 		}
@@ -124,11 +137,11 @@ func TestTheBuildSuitsTheGPU(t *testing.T) {
 		{"CUDA 11", 11080, []int{86}, ""},
 		{"K80", 12000, []int{37}, ""},
 	} {
-		driver := &nvml.Library{CUDAVersion: c.cuda}
+		gpus := runner.GPUs{CUDA: c.cuda}
 		for _, capability := range c.capabilities {
-			driver.GPUs = append(driver.GPUs, nvml.GPU{ComputeMajor: capability / 10, ComputeMinor: capability % 10})
+			gpus.Cards = append(gpus.Cards, nvml.GPU{ComputeMajor: capability / 10, ComputeMinor: capability % 10})
 		}
-		if pkg, err := cudaPackage(driver); pkg.Build != c.want || (err != nil) != (c.want == "") {
+		if pkg, err := pinned(gpus); pkg.Build != c.want || (err != nil) != (c.want == "") {
 			t.Errorf("%s: got %q, %v", c.name, pkg.Build, err)
 		}
 	}
@@ -140,7 +153,7 @@ func claimingCUDA(t *testing.T, actual, logLine string) (script, arguments strin
 	script, arguments = filepath.Join(t.TempDir(), "llama-server"), filepath.Join(t.TempDir(), "arguments")
 	text := fmt.Sprintf(`#!/bin/sh
 [ "$1" = --list-devices ] && { printf 'Available devices:\n  CUDA0: NVIDIA H100 (81079 MiB, 80000 MiB free)\n  BLAS: MKL (0 MiB, 0 MiB free)\n'; exit; }
-echo "$*" >%q
+echo "$* with $CUDA_VISIBLE_DEVICES $GGML_CUDA_DISABLE_GRAPHS" >%q
 echo %q >&2
 for arg; do shift; case $arg in CUDA0) arg=none;; --n-gpu-layers|999) continue;; esac; set -- "$@" "$arg"; done
 exec %q "$@"
@@ -153,8 +166,8 @@ exec %q "$@"
 
 func TestNoSilentFallBackToTheCPU(t *testing.T) {
 	spec := tinySpec(t)
-	cpuBuild := onCPU(t, spec).program.path
-	nvmltest.Install(t, nvmltest.Driver{Version: "580.65.06", CUDAVersion: 13000, GPUs: []nvmltest.GPU{{Name: "NVIDIA H100", ComputeMajor: 9}}})
+	cpuBuild := onCPU(t, spec).program.Path
+	nvmltest.Install(t, nvmltest.Driver{Version: "580.65.06", CUDAVersion: 13000, GPUs: slices.Repeat([]nvmltest.GPU{{Name: "NVIDIA H100", ComputeMajor: 9}}, 2)})
 
 	t.Run("asked for", func(t *testing.T) {
 		spec := spec
@@ -183,9 +196,10 @@ func TestNoSilentFallBackToTheCPU(t *testing.T) {
 			spec := spec
 			var arguments string
 			spec.Path, arguments = claimingCUDA(t, cpuBuild, logLine)
+			spec.Settings.GPUs, spec.Settings.CUDAGraphs = 1, new(false)
 			driver := must(Open(t.Context(), spec))
 			server, err := start(t, driver, spec.Settings)
-			if given := string(must(os.ReadFile(arguments))); !strings.Contains(given, "--device CUDA0 --n-gpu-layers 999") {
+			if given := string(must(os.ReadFile(arguments))); !strings.Contains(given, "--device CUDA0 --n-gpu-layers 999 --threads 1 with 0 1") {
 				t.Errorf("started with %s", given)
 			}
 			_, belongsInTrace := errors.AsType[*records.Fault](err)
@@ -201,7 +215,7 @@ func TestNoSilentFallBackToTheCPU(t *testing.T) {
 
 func TestAFullGPUIsALimitOnlyIfWeFilledIt(t *testing.T) {
 	spec := tinySpec(t)
-	cpuBuild := onCPU(t, spec).program.path
+	cpuBuild := onCPU(t, spec).program.Path
 	for free, limit := range map[int]bool{80000: true, 7000: false} {
 		spec.Path = filepath.Join(t.TempDir(), "llama-server")
 		script := fmt.Sprintf(`#!/bin/sh
