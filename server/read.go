@@ -112,6 +112,9 @@ func (s *service) detail(c echo.Context) error {
 		Findings:  r.checked.Findings(),
 		Artifacts: slices.Sorted(maps.Keys(r.checked.Artifacts)),
 		Record:    r.data,
+
+		BandwidthShare: r.checked.BandwidthShare(),
+		Conditions:     r.checked.Conditions(),
 	})
 }
 

@@ -40,6 +40,8 @@ func (c *Checked) Findings() []Finding {
 	found.setup(c.Record)
 	if e := c.Evidence; e != nil {
 		found.attempts(e)
+		found.gpus(c.Conditions())
+		found.bandwidth(c.BandwidthShare())
 		if selected := e.Selected(); selected != nil {
 			found.answers(e, selected)
 			found.clock(selected.Trace)

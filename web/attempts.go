@@ -28,7 +28,8 @@ type attempt struct {
 	Changes  string // since Before
 	Limits   string // as the running engine gave them
 	Faults   []string
-	Selected bool // the figures are this attempt's
+	Seen     []fact // by the GPUs and the engine
+	Selected bool   // the figures are this attempt's
 
 	Waves   []wave
 	Undrawn int
@@ -78,7 +79,7 @@ func tracedAttempts(e *standard.Evidence) (all []*attempt, shown *attempt) {
 		a := &e.Attempts[i]
 		view := &attempt{
 			Number: i + 1, Role: a.Trace.Role, Verdict: verdict(a.Class, a.Kind), Cause: a.Cause,
-			Settings: a.Settings.String(), Limits: engineLimits(a.Trace.Limits), Selected: a == selected,
+			Settings: a.Settings.String(), Limits: engineLimits(a.Trace.Limits), Selected: a == selected, Seen: conditionFacts(a.Conditions()),
 			Faults: listed(a.Trace.Events, func(event records.Event) string { return event.Fault.Error() }),
 		}
 		if i > 0 {

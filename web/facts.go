@@ -17,42 +17,68 @@ type factGroup struct {
 	Facts []fact
 }
 
-type fact struct{ Label, Value string }
+type fact struct {
+	Label, Value string
+	Declared     bool // typed by its publisher, and not detected
+	fields       []string
+}
 
 // always adds a fact that every record should give, so that its absence shows.
-func (g *factGroup) always(label, value string) { g.Facts = append(g.Facts, fact{label, value}) }
+// fields are those of the record that it rests on, where they can be declared.
+func (g *factGroup) always(label, value string, fields ...string) {
+	g.Facts = append(g.Facts, fact{Label: label, Value: value, fields: fields})
+}
 
-func (g *factGroup) ifKnown(label, value string) {
+func (g *factGroup) ifKnown(label, value string, fields ...string) {
 	if value != "" {
-		g.always(label, value)
+		g.always(label, value, fields...)
 	}
 }
 
 func facts(c *standard.Checked) []factGroup {
 	r, setup := c.Record, records.OrZero(c.Evidence).Setup
-	return []factGroup{modelFacts(r, setup.Model), engineFacts(r, setup.Engine), machineFacts(r, setup.Machine), workloadFacts(r), methodFacts(r)}
+	groups := []factGroup{modelFacts(r, setup), engineFacts(r, setup.Engine), machineFacts(r, setup.Machine), workloadFacts(r), methodFacts(r)}
+	declared := c.Declared()
+	for _, g := range groups {
+		for i, f := range g.Facts {
+			g.Facts[i].Declared = f.Value != "" && slices.ContainsFunc(f.fields, func(field string) bool {
+				section, _, _ := strings.Cut(field, ".")
+				return slices.Contains(declared, field) || slices.Contains(declared, section)
+			})
+		}
+	}
+	return groups
 }
 
-func modelFacts(r *records.Record, w records.Weights) factGroup {
-	g, text := factGroup{Title: "Model"}, records.OrZero[string]
-	g.always("Name", r.ModelName())
-	g.always("Revision", text(r.Model.PublisherRevision))
-	g.always("Weights", join(", ", text(r.Model.WeightsDtype), text(r.Model.WeightsFormat)))
+func modelFacts(r *records.Record, setup records.Setup) factGroup {
+	g, w, text := factGroup{Title: "Model"}, setup.Model, records.OrZero[string]
+	g.always("Name", r.ModelName(), "model.publisher_repo", "model.variant")
+	g.always("Revision", text(r.Model.PublisherRevision), "model.publisher_revision")
+	g.always("Weights", join(", ", text(r.Model.WeightsDtype), text(r.Model.WeightsFormat)), "model.weights_dtype", "model.weights_format")
 	if w.Parameters > 0 {
-		g.always("Parameters", format.Plain(float64(w.Parameters)))
+		g.always("Parameters", format.Plain(float64(w.Parameters)), "model")
 	}
-	g.ifKnown("Licence", w.Licence)
-	g.ifKnown("Licence class", text(r.LicenceClass))
+	g.ifKnown("Experts", amount(w.Experts, "in a layer", "in a layer"), "model")
+	if w.Bytes > 0 {
+		g.always("Size", format.Figure(float64(w.Bytes)/1e9)+" GB", "model")
+	}
+	g.ifKnown("Licence", w.Licence, "model")
+	g.ifKnown("Licence class", text(r.LicenceClass), "licence_class")
+	if draft := setup.Draft; draft != nil {
+		g.always("Draft model", join(", ", draft.Name, draft.Quantisation, draft.Format))
+		g.ifKnown("Its revision", draft.Revision)
+	}
 	return g
 }
 
 func engineFacts(r *records.Record, build records.EngineBuild) factGroup {
 	g, text := factGroup{Title: "Engine"}, records.OrZero[string]
-	g.always("Name", text(r.Engine.Name))
-	g.always("Version", text(r.Engine.Version))
-	g.always("Recipe", text(r.Engine.Recipe))
+	g.always("Name", text(r.Engine.Name), "engine.name")
+	g.always("Version", text(r.Engine.Version), "engine.version")
+	g.always("Recipe", text(r.Engine.Recipe), "engine.recipe")
 	g.ifKnown("Backend", build.Backend)
 	g.ifKnown("Package", build.Package)
+	g.ifKnown("Image", join("@", build.Image, build.ImageDigest))
 	g.ifKnown("Window", amount(records.OrZero(r.Settings.ConfiguredContextTokens), "token", "tokens"))
 	g.ifKnown("Request fields", strings.Join(build.RequestFields, ", "))
 	return g
@@ -60,21 +86,36 @@ func engineFacts(r *records.Record, build records.EngineBuild) factGroup {
 
 func machineFacts(r *records.Record, m records.Machine) factGroup {
 	g, text := factGroup{Title: "Machine"}, records.OrZero[string]
-	g.always("Hardware", text(r.System.Hardware))
-	g.always("System", join(", ", text(r.System.OS), m.Arch))
+	g.always("Hardware", text(r.System.Hardware), "system.hardware")
+	g.always("System", join(", ", text(r.System.OS), m.Arch), "system.os")
 	g.ifKnown("Processor", join(", ", m.CPU, amount(m.Cores, "core", "cores")))
+	g.ifKnown("Its features", strings.Join(m.CPUFeatures, ", "))
 	g.ifKnown("Memory", amount(m.MemoryGiB, "GiB", "GiB"))
+	var cores string
+	if m.CPULimitMillicores > 0 {
+		cores = format.Plain(float64(m.CPULimitMillicores)/1000) + " cores"
+	}
+	g.ifKnown("Limited to", join(", ", cores, amount(m.MemoryLimitMiB, "MiB", "MiB")))
 	for gpus := m.GPUs; len(gpus) > 0; {
-		alike := slices.IndexFunc(gpus, func(gpu records.GPU) bool { return gpu != gpus[0] })
+		alike := slices.IndexFunc(gpus, func(gpu records.GPU) bool { return gpuLine(gpu) != gpuLine(gpus[0]) })
 		if alike < 0 {
 			alike = len(gpus)
 		}
-		g.always("GPU", fmt.Sprintf("%d × %s", alike, join(", ", gpus[0].Name, amount(gpus[0].MemoryMiB, "MiB", "MiB"))))
+		g.always("GPU", fmt.Sprintf("%d × %s", alike, gpuLine(gpus[0])))
 		gpus = gpus[alike:]
 	}
-	g.always("GPU driver", text(r.System.Driver))
+	g.always("GPU driver", text(r.System.Driver), "system.driver")
 	g.ifKnown("CUDA", m.CUDA)
 	return g
+}
+
+func gpuLine(gpu records.GPU) string {
+	var capability string
+	if gpu.ComputeCapability != "" {
+		capability = "compute capability " + gpu.ComputeCapability
+	}
+	return join(", ", gpu.Name, amount(gpu.MemoryMiB, "MiB", "MiB"), capability,
+		amount(gpu.PowerLimitWatts, "W limit", "W limit"), counted(gpu.NVLinks, "NVLink", "NVLinks"))
 }
 
 func workloadFacts(r *records.Record) factGroup {

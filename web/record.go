@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/standard"
@@ -14,6 +15,7 @@ import (
 type recordView struct {
 	Row
 	Headline  string
+	Bandwidth string
 	Traced    bool
 	SameSetup string // addresses in the list
 	LimitCell string
@@ -37,6 +39,7 @@ func newRecordView(p RecordPage) recordView {
 	v := recordView{
 		Row:       p.Row,
 		Headline:  headline(p.Row.Summary, p.Checked),
+		Bandwidth: bandwidthSentence(p.Checked.BandwidthShare()),
 		Traced:    e != nil,
 		Figures:   newFigures(r.Metrics),
 		Findings:  p.Checked.Findings(),
@@ -142,7 +145,10 @@ func hashes(p RecordPage) []hash {
 	addEach("Weight file", r.Model.ArtifactSHA256)
 	if e != nil {
 		addEach("Converted from file", e.Setup.Model.ConvertedFromSHA256)
+		addEach("Draft model's weight file", records.OrZero(e.Setup.Draft).SHA256)
 		add("Engine binary", e.Setup.Engine.BinarySHA256)
+		add("Engine libraries", e.Setup.Engine.LibrariesSHA256)
+		add("Container image", strings.TrimPrefix(e.Setup.Engine.ImageDigest, "sha256:"))
 	}
 	add("Harness binary", text(r.Reproduce.HarnessSHA256))
 	add("Implementation of the standard", text(r.Methodology.ImplementationSHA256))

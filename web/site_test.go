@@ -153,10 +153,15 @@ func states(t testing.TB) map[string]web.RecordPage {
 	run.Plan.Gates = records.Gates{MinDecodeTPS: 80, MaxTTFTMicros: 1e6}
 	all["gated"] = published(t, run, run.Cell(records.Cell{Users: 2, Context: 1000, Cache: records.Warm, Document: records.Distinct}))
 
+	run = evidencetest.NewRun(t, 6)
+	all["on GPUs"] = published(t, run, run.Cell(cold(1, 1000), run.OnGPUs()))
+
 	run = evidencetest.NewRun(t, 5)
+	run.Setup.Draft, run.Setup.Engine.Image = &records.Weights{Name: hostile}, hostile[:200]
 	run.Setup.Model.Name, run.Setup.Engine.Name, run.Setup.Machine.Hardware = hostile, hostile, hostile
 	run.Setup.Engine.Settings.Args = []string{hostile}
 	spoil := func(trace *records.Trace) {
+		trace.Samples[0].GPUs = []records.GPUState{{Throttled: []string{hostile}}}
 		trace.Samples[0].Requests[0].Fault = &records.Fault{Kind: records.FaultHTTP, Message: hostile}
 	}
 	all["hostile trace"] = published(t, run, run.Cell(cold(2, 1000), spoil, spoil))

@@ -18,6 +18,10 @@ type checkResult struct {
 	Evidence *string              `json:"evidence"` // null if it failed
 	Findings []standard.Finding   `json:"findings"`
 	Errors   []records.FieldError `json:"errors"`
+
+	Declared       []string                 `json:"declared"`
+	BandwidthShare *standard.BandwidthShare `json:"bandwidth_share"`
+	Conditions     *standard.Conditions     `json:"conditions"`
 }
 
 func checkCommand() *cobra.Command {
@@ -88,6 +92,7 @@ func checkFile(file inputs.File, result *checkResult) (*standard.Checked, error)
 		}
 	}
 	result.Evidence, result.Findings = &checked.Level, checked.Findings()
+	result.Declared, result.BandwidthShare, result.Conditions = checked.Declared(), checked.BandwidthShare(), checked.Conditions()
 	return checked, nil
 }
 

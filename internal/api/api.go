@@ -75,6 +75,9 @@ type Detail struct {
 	Findings     []standard.Finding `json:"findings"`
 	Artifacts    []string           `json:"artifacts"`
 	Record       jsontext.Value     `json:"record"` // the same values as the signed file, not the same bytes
+
+	BandwidthShare *standard.BandwidthShare `json:"bandwidth_share,omitzero"`
+	Conditions     *standard.Conditions     `json:"conditions,omitzero"`
 }
 
 // ServerInfo identifies a server.

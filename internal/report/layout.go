@@ -25,8 +25,13 @@ func (r *Report) Write(page display.Page) {
 		if s.Evidence == standard.Reported {
 			page.Paragraph("Reported by another harness: these figures were not recomputed.")
 		}
+		if len(s.Declared) > 0 {
+			page.Paragraph("Declared by the operator, not detected: " + strings.Join(s.Declared, ", ") + ".")
+		}
 		s.grids(page)
 		page.Table(s.figures())
+		s.bandwidth(page)
+		s.conditions(page)
 		page.List(s.notes())
 	}
 }

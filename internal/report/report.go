@@ -23,6 +23,8 @@ type Setup struct {
 	Engine   string `json:"engine,omitzero"`
 	Hardware string `json:"hardware,omitzero"`
 	Evidence string `json:"evidence"`
+	// Declared lists the record fields that were typed and not detected.
+	Declared []string `json:"declared"`
 	// Complete is whether every cell of the plan has an outcome; nil where the plan is unknown.
 	Complete *bool    `json:"complete"`
 	Missing  []string `json:"missing"` // cells of the plan with no outcome
@@ -36,6 +38,9 @@ type Cell struct {
 	standard.Summary
 	Reasons  []string           `json:"reasons"`
 	Findings []standard.Finding `json:"findings"`
+
+	BandwidthShare *standard.BandwidthShare `json:"bandwidth_share"`
+	Conditions     *standard.Conditions     `json:"conditions"`
 
 	at records.Cell
 }
@@ -78,6 +83,8 @@ func (r *Report) Add(checked *standard.Checked) {
 	cell := Cell{Summary: s, Findings: checked.Findings(), at: records.Cell{
 		Users: records.OrZero(s.Users), Context: records.OrZero(s.Context), Cache: s.Cache, Document: records.OrZero(checked.Record.Workload.Document),
 	}}
+	cell.BandwidthShare, cell.Conditions = checked.BandwidthShare(), checked.Conditions()
+	setup.Declared = slices.Compact(slices.Sorted(slices.Values(append(setup.Declared, checked.Declared()...))))
 	for _, reason := range checked.Record.Outcome.Reasons {
 		cell.Reasons = append(cell.Reasons, fmt.Sprint(reason))
 	}
