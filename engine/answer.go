@@ -184,7 +184,7 @@ func (a *answer) request() records.Request {
 	r.OutputTokens = cmp.Or(r.OutputTokens, min(a.ids, maxCount))
 	if r.CachedTokens != nil {
 		a.endpoint.countsCache.Store(true)
-	} else if r.PromptTokens > 0 && a.endpoint.countsCache.Load() {
+	} else if r.PromptTokens > 0 && (a.endpoint.OmitsZeroCached || a.endpoint.countsCache.Load()) {
 		r.CachedTokens = new(0)
 	}
 	if a.uncounted || a.counted > r.OutputTokens {

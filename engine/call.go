@@ -28,7 +28,7 @@ const socketBuffer = 16 << 10
 // goroutine to another, and could open or share a connection inside the timed part.
 type Call struct {
 	endpoint  *Endpoint
-	maxTokens int
+	chat      Chat
 	wire      []byte // what is still to be written
 	clock     *arrival.Conn
 	conn      net.Conn // clock, or TLS over it
@@ -39,7 +39,7 @@ type Call struct {
 
 // Prepare builds a request down to its bytes.
 func (e *Endpoint) Prepare(chat Chat) *Call {
-	call := &Call{endpoint: e, maxTokens: chat.MaxTokens}
+	call := &Call{endpoint: e, chat: chat}
 	request, err := e.chatRequest(chat)
 	if err == nil {
 		request.Header.Set("Accept", "text/event-stream")
@@ -109,7 +109,7 @@ func (c *Call) Release() {
 // Finish sends the rest of the request, reads the answer until it ends or timeout has passed since due,
 // and closes the connection. The result's times count from origin. It means nothing if ctx has ended.
 func (c *Call) Finish(ctx context.Context, origin, due time.Time, timeout time.Duration) records.Request {
-	a := answer{endpoint: c.endpoint, maxTokens: c.maxTokens}
+	a := answer{endpoint: c.endpoint, maxTokens: c.chat.MaxTokens}
 	a.DueMicros = due.Sub(origin).Microseconds()
 	if c.err != nil {
 		a.Fault = connectionFault(c.err)
@@ -121,7 +121,11 @@ func (c *Call) Finish(ctx context.Context, origin, due time.Time, timeout time.D
 		a.Fault = c.exchange(&a, origin)
 	}
 	a.EndMicros = time.Since(origin).Microseconds()
-	return a.request()
+	r := a.request()
+	if r.Fault != nil && c.endpoint.Diagnose != nil {
+		c.endpoint.Diagnose(ctx, c.chat, &r)
+	}
+	return r
 }
 
 // Ask is all the steps in one, for a request whose timing does not matter.

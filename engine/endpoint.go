@@ -38,6 +38,10 @@ type Endpoint struct {
 	Extend func(chat Chat, body map[string]any)
 	// Native sends chats to a route of the engine's own, for one whose OpenAI route hides faults. It may be nil.
 	Native *Native
+	// Diagnose may correct the account of a failed request, for an engine whose streams hide the cause. It may be nil.
+	Diagnose func(ctx context.Context, chat Chat, failed *records.Request)
+	// OmitsZeroCached is for an engine that is known to count cached tokens, and to leave out a count of 0.
+	OmitsZeroCached bool
 
 	root          url.URL // without /v1 and without credentials
 	authorization string

@@ -22,6 +22,9 @@ var limitPhrases = []struct{ phrase, kind string }{
 	{"longer than the model's context length", records.FaultContextExceeded}, // SGLang
 	{"longer than the maximum model length", records.FaultContextExceeded},   // vLLM
 	{"exceeds the maximum allowed length", records.FaultContextExceeded},     // SGLang
+	{"exceeds the kv memory budget", records.FaultKVPoolFull},                // SGLang
+	{"`default_max_tokens` (", records.FaultContextExceeded},                 // TensorRT-LLM
+	{"greater than `max_seq_len`", records.FaultContextExceeded},             // TensorRT-LLM
 	{"should not exceed max_num_tokens", records.FaultContextExceeded},       // TensorRT-LLM
 	{"exceeds the context length", records.FaultContextExceeded},             // Ollama
 	{"longer than the context length", records.FaultContextExceeded},         // Ollama from 0.30

@@ -31,6 +31,14 @@ func (n Names) Reader(endpoint *engine.Endpoint) func(context.Context) (engine.C
 	}
 }
 
+// IfServed is [Names.Reader], or nil if the route does not answer.
+func (n Names) IfServed(ctx context.Context, endpoint *engine.Endpoint) func(context.Context) (engine.Counters, error) {
+	if _, err := Read(ctx, endpoint, n.Path); err != nil {
+		return nil
+	}
+	return n.Reader(endpoint)
+}
+
 // Read returns every metric at a route, by name.
 func Read(ctx context.Context, endpoint *engine.Endpoint, path string) (map[string]*dto.MetricFamily, error) {
 	var text []byte

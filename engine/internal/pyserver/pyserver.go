@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/internal/runner"
@@ -42,6 +43,7 @@ type Launch struct {
 	// Adapted is true if adaptation chose the context, which may then be more than the model takes.
 	Adapted bool
 	Port    int
+	Scratch string // a folder for files that it reads while starting
 }
 
 // ServedName is the name to serve a model under, so that its path is in no request or reply.
@@ -123,6 +125,12 @@ func (l *launcher) Describe() engine.Description {
 func (l *launcher) Start(ctx context.Context, variant records.Settings, logFile string) (*engine.Server, error) {
 	launch := l.launch
 	launch.Settings, launch.Adapted = settings.Adapted(variant, launch.Settings), variant.Context != launch.Settings.Context
+	scratch, err := os.MkdirTemp("", "assay-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	launch.Scratch = scratch
 	endpoint, process, err := l.program.Start(ctx, runner.Launch{
 		Ready: l.dialect.Ready, LogFile: logFile, Explain: l.dialect.Explain,
 		Command: func(port int) (runner.Command, error) {

@@ -21,6 +21,8 @@ type Vocabulary struct {
 	// Reserved maps raw flags and variables, in groups with spaces between, to what does their job.
 	// The evidence would otherwise describe an engine other than the one that ran.
 	Reserved map[string]string
+	// Abbreviates is for an engine that takes the start of a flag for the whole, as Python's argparse does.
+	Abbreviates bool
 }
 
 // Attach is the advice for a reserved flag that concerns the address.
@@ -43,13 +45,18 @@ func (v Vocabulary) Check(s records.Settings) error {
 		if name == "CUDA_VISIBLE_DEVICES" || name == "CUDA_DEVICE_ORDER" {
 			return fmt.Errorf("the setting env cannot hold %s; set it for Assay itself, which then describes and meters the same GPUs", name)
 		}
-		for group, instead := range v.Reserved {
-			if slices.Contains(strings.Fields(dashes(group)), dashes(name)) {
-				return fmt.Errorf("the engine's raw arguments and variables cannot hold %s; use %s", name, instead)
+		for _, group := range slices.Sorted(maps.Keys(v.Reserved)) {
+			if slices.ContainsFunc(strings.Fields(group), func(reserved string) bool { return v.means(name, reserved) }) {
+				return fmt.Errorf("the engine's raw arguments and variables cannot hold %s; use %s", name, v.Reserved[group])
 			}
 		}
 	}
 	return nil
+}
+
+func (v Vocabulary) means(typed, name string) bool {
+	typed, name = dashes(typed), dashes(name)
+	return typed == name || v.Abbreviates && len(typed) > 2 && strings.HasPrefix(typed, "--") && strings.HasPrefix(name, typed)
 }
 
 // dashes lets --max_model_len stand for --max-model-len, as engines do.
