@@ -59,8 +59,9 @@ type Description struct {
 
 // A Doubt is something that would make figures misleading, and what to do about it.
 type Doubt struct {
-	Code            string
-	Message, Remedy string
+	Code    string `json:"code"`
+	Message string `json:"message"` // a sentence, as is the remedy
+	Remedy  string `json:"remedy"`
 }
 
 // Installed is the engine that a run would start if it named no program or image.

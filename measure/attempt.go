@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/assaybench/assay/measure/internal/machine"
 	"github.com/assaybench/assay/measure/internal/meter"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/standard"
@@ -26,6 +27,7 @@ type attempt struct {
 	trace    *records.Trace
 	origin   time.Time
 	recorder *meter.Recorder
+	pid      int // of the engine, or 0
 }
 
 // attempt returns a finished trace that is in the journal. What the engine did wrong is in the
@@ -36,7 +38,7 @@ func (r *Run) attempt(ctx context.Context, e *standard.Evidence, step standard.S
 	if a.trace, err = e.Begin(step, records.NewID(), records.Timestamp(a.origin)); err != nil {
 		return nil, err
 	}
-	a.trace.CPUGovernor = cpuGovernor()
+	a.trace.CPUGovernor, a.trace.Bandwidth = machine.Governor(), r.host.memoryBandwidth(ctx, r.progress)
 	err = a.prepare(ctx)
 	if err == nil {
 		err = a.measure(ctx)
@@ -90,6 +92,7 @@ func (a *attempt) prepare(ctx context.Context) error {
 // measure runs the samples. The journal has the attempt before anything is sent and after every
 // sample, so that stopping the agent cannot unsee a bad one.
 func (a *attempt) measure(ctx context.Context) error {
+	a.pid = a.host.enginePid(ctx, a.server)
 	a.recorder = meter.Record(a.meters, a.origin)
 	defer a.recorder.Stop()
 	a.idle(ctx)

@@ -27,6 +27,7 @@ type Run struct {
 	deadline time.Time // of the budget; zero is none
 
 	driver   engine.Driver
+	host     *host
 	meters   []meter.Meter
 	state    *state
 	progress *progress
@@ -71,10 +72,11 @@ func Open(ctx context.Context, p *plan.Plan, dir string, progress io.Writer) (_ 
 	}
 	description := r.driver.Describe()
 	description.Remote = description.Remote || p.Remote
-	r.setup, r.agent = describeSetup(ctx, p, description), describeAgent(ctx)
+	r.host = openHost(ctx, description)
+	r.setup, r.agent = describeSetup(p, description, r.host.machine), describeAgent(ctx)
 	var notes []string
 	r.meters, notes, err = meter.Open(ctx, meter.Config{
-		GPU: len(r.setup.Machine.GPUs) > 0, CPU: !description.Remote,
+		GPU: len(r.setup.Machine.GPUs) > 0, GPUs: description.GPUs, CPU: !description.Remote,
 		Hwmon: p.Power.Hwmon, HwmonBoundary: p.Power.HwmonBoundary,
 		WallCommand: p.Power.WallCommand, WallURL: p.Power.WallURL, WallField: p.Power.WallField,
 	})
@@ -96,6 +98,9 @@ func Open(ctx context.Context, p *plan.Plan, dir string, progress io.Writer) (_ 
 	for _, note := range notes {
 		r.progress.say("Note: %s", note)
 	}
+	if len(r.finished) < len(standard.Cells(r.workload)) {
+		r.host.warn(ctx, dir, r.progress)
+	}
 	return r, nil
 }
 
@@ -105,6 +110,7 @@ func (r *Run) Close() {
 	for _, m := range r.meters {
 		m.Close()
 	}
+	r.host.close()
 	if r.state != nil {
 		r.state.close()
 	}

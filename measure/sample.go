@@ -54,8 +54,9 @@ func (a *attempt) sample(ctx context.Context, name string, prose standard.Prose,
 		}
 	}
 	stopLoad := watchLoad(ctx, a.server.Counters, len(chats))
+	stopGPUs := a.host.gpus.Watch(a.pid)
 	sample := a.wave(ctx, name, chats)
-	sample.Load = stopLoad()
+	sample.GPUs, sample.Load = stopGPUs(), stopLoad()
 	for user := range sample.Requests {
 		sample.Requests[user].Nonce, sample.Requests[user].Question = nonces[user], questions[user]
 	}

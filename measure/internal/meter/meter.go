@@ -39,8 +39,9 @@ type Reading struct {
 
 // Config says where the engine runs and which meters the user asked for.
 type Config struct {
-	GPU bool // the engine runs on this machine's NVIDIA GPUs: try NVML
-	CPU bool // the engine runs on this machine: try RAPL
+	GPU  bool // the engine runs on this machine's NVIDIA GPUs: try NVML
+	GPUs int  // on how many of the visible ones, counted from the first; 0 is all
+	CPU  bool // the engine runs on this machine: try RAPL
 
 	Hwmon         string // a power*_input, power*_average or energy*_input file, or a device name
 	HwmonBoundary string // what that sensor measures; required with it

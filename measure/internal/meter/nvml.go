@@ -8,7 +8,7 @@ import (
 	"github.com/assaybench/assay/internal/nvml"
 )
 
-func openNVML(Config) (*sensor, error) {
+func openNVML(c Config) (*sensor, error) {
 	lib, err := nvml.Open()
 	if errors.Is(err, nvml.ErrNoDriver) {
 		return nil, nil
@@ -19,8 +19,9 @@ func openNVML(Config) (*sensor, error) {
 	if len(lib.GPUs) == 0 {
 		return nil, lib.Close()
 	}
-	devices := make([]device, len(lib.GPUs))
-	for i, g := range lib.GPUs {
+	gpus := lib.First(c.GPUs)
+	devices := make([]device, len(gpus))
+	for i, g := range gpus {
 		if mw, err := g.Milliwatts(); err == nil && mw > 0 {
 			devices[i].milliwatts = g.Milliwatts
 		}

@@ -24,6 +24,10 @@ func TestNVMLSumsVisibleGPUs(t *testing.T) {
 	if r.Milliwatts != 500_000 || !r.HasPower || !r.HasEnergy || r.Millijoules < least || r.Millijoules > most {
 		t.Errorf("got %+v, want 500 W and %d to %d mJ", r, least, most)
 	}
+
+	if r := mustRead(t, openOne(t, Config{GPU: true, GPUs: 1})); r.Milliwatts != 200_000 {
+		t.Errorf("an engine on the first visible GPU alone draws %d mW", r.Milliwatts)
+	}
 }
 
 func TestNVMLNeverSumsPartially(t *testing.T) {

@@ -67,7 +67,6 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
 	REQUIRE(device == 7, CUDA_ERROR_INVALID_DEVICE);
 	switch (attribute) {
 	case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *value = 48; break;
-	case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: *value = 1536; break;
 	case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE: *value = 24 << 20; break;
 	default: return CUDA_ERROR_INVALID_VALUE;
 	}
@@ -132,6 +131,13 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 	const char *entry = strstr(source, ".entry ");
 	REQUIRE(entry && strncmp(entry + 7, name, strlen(name)) == 0 && entry[7 + strlen(name)] == '(', CUDA_ERROR_NOT_FOUND);
 	*function = (CUfunction)&source;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *count, CUfunction function, int block, size_t shared) {
+	IN_CONTEXT;
+	REQUIRE(function == (CUfunction)&source && block > 0 && !shared, CUDA_ERROR_INVALID_VALUE);
+	*count = 1536 / block;
 	return CUDA_SUCCESS;
 }
 

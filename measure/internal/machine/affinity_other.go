@@ -1,0 +1,5 @@
+//go:build !linux
+
+package machine
+
+func allowedCores() func(core int) bool { return func(int) bool { return true } }
