@@ -31,7 +31,7 @@ func newRoot() *cobra.Command {
 		}
 	}
 	group("Try it", demoCommand())
-	group("Measure", initCommand(), runCommand(), importCommand(), checkCommand(), reportCommand())
+	group("Measure", doctorCommand(), initCommand(), runCommand(), importCommand(), checkCommand(), reportCommand())
 	group("Publish", joinCommand(), keyCommand(), signCommand(), submitCommand(), verifyCommand(), pinCommand())
 	group("Host", serveCommand(), adminCommand())
 	return root
