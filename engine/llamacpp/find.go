@@ -58,7 +58,7 @@ func findProgram(ctx context.Context, spec engine.Spec, gpus runner.GPUs, instal
 	if p, err = inspect(ctx, spec, gpus, ggml.OnCPU(spec.Settings) || strings.HasPrefix(pkg.Build, "cpu")); err != nil {
 		return nil, err
 	}
-	p.pkg = strings.TrimSpace(fmt.Sprintf("conda-forge %s %s %s", pkg.Name, pkg.Version, strings.TrimSuffix(pkg.Build, "*")))
+	p.pkg = ggml.PackageName(pkg)
 	// These builds number themselves by the commits in conda-forge's checkout: 9222 says that it is 1.
 	if _, commit, found := strings.Cut(p.version, " "); found {
 		p.version = pkg.Version + " " + commit

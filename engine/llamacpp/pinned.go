@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/assaybench/assay/engine/internal/ggml"
 	"github.com/assaybench/assay/engine/internal/runner"
 	"github.com/assaybench/assay/internal/fetch"
 	"github.com/assaybench/assay/internal/nvml"
@@ -31,17 +30,34 @@ func (b cudaBuild) suits(driverCUDA int, gpu nvml.GPU) bool {
 	return slices.Contains(b.native, capability) && driverCUDA/1000 >= b.cuda/1000 || capability >= b.ptx && driverCUDA >= b.cuda
 }
 
+// pkg is the same on every machine, so that a cache can be filled on one without the GPU.
+func (b cudaBuild) pkg() fetch.Package {
+	override := fmt.Sprintf("CONDA_OVERRIDE_CUDA=%d.%d", b.cuda/1000, b.cuda%1000/10)
+	return fetch.Package{Name: name, Version: b.version, Build: b.build, Env: []string{override}}
+}
+
+// Packages lists every build that a run might install on a machine with NVIDIA GPUs, or on one without.
+func Packages(cuda bool) (all []fetch.Package) {
+	if !cuda && runtime.GOOS == "darwin" {
+		return []fetch.Package{{Name: name, Version: "9222"}}
+	}
+	if !cuda {
+		return []fetch.Package{{Name: name, Version: "9222", Build: "cpu*"}}
+	}
+	for _, b := range cudaBuilds {
+		all = append(all, b.pkg())
+	}
+	return all
+}
+
 // pinned is the CPU build, or the newest CUDA build that runs on every one of the GPUs.
 func pinned(gpus runner.GPUs) (fetch.Package, error) {
-	if len(gpus.Cards) == 0 && runtime.GOOS == "darwin" {
-		return fetch.Package{Name: name, Version: "9222"}, nil
-	}
 	if len(gpus.Cards) == 0 {
-		return fetch.Package{Name: name, Version: "9222", Build: "cpu*"}, nil
+		return Packages(false)[0], nil
 	}
 	for _, b := range cudaBuilds {
 		if !slices.ContainsFunc(gpus.Cards, func(gpu nvml.GPU) bool { return !b.suits(gpus.CUDA, gpu) }) {
-			return fetch.Package{Name: name, Version: b.version, Build: b.build, Env: ggml.SolverVariables(gpus)}, nil
+			return b.pkg(), nil
 		}
 	}
 	return fetch.Package{}, fmt.Errorf("no llama.cpp build that Assay can install suits the %s with driver %s; update the driver, or give your own build with --engine-path",

@@ -50,11 +50,6 @@ func Variables(s records.Settings) []string {
 	return env
 }
 
-// SolverVariables tell conda of the driver, which it may not see, as in a container that has only the libraries.
-func SolverVariables(gpus runner.GPUs) []string {
-	return []string{fmt.Sprintf("CONDA_OVERRIDE_CUDA=%d.%d", gpus.CUDA/1000, gpus.CUDA%1000/10)}
-}
-
 // Names lists the devices as people know them.
 func Names(devices []Device) (names []string) {
 	for _, d := range devices {

@@ -4,15 +4,13 @@ package ggml
 import (
 	"fmt"
 	"math"
-	"os"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"github.com/dustin/go-humanize"
 	"github.com/shirou/gopsutil/v4/mem"
 
 	"github.com/assaybench/assay/engine/model"
+	"github.com/assaybench/assay/internal/cgroup"
 	"github.com/assaybench/assay/records"
 )
 
@@ -66,11 +64,8 @@ func availableMemory() (have uint64, machine Device) {
 	if memory, err := mem.VirtualMemory(); err == nil {
 		have, machine = memory.Available, Device{Name: "this machine", Total: memory.Total, Free: memory.Available}
 	}
-	for _, file := range []string{"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"} {
-		text, _ := os.ReadFile(file)
-		if limit, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil {
-			have = min(have, limit)
-		}
+	if limit := cgroup.Read().MemoryBytes; limit > 0 {
+		have = min(have, uint64(limit))
 	}
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(syscall.RLIMIT_AS, &limit) == nil {

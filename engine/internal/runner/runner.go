@@ -124,6 +124,8 @@ type Launch struct {
 	Ready   string                          // a route that answers 200 once it is
 	LogFile string
 	Explain func(log string) (line, kind string) // as in [engine.Job]
+	// Scratch is a folder to remove after the engine has ended, even if Assay is killed. It may be "".
+	Scratch string
 }
 
 // Start returns the server once it is ready. Its error is that of [engine.Job.Start].
@@ -143,6 +145,9 @@ func (p *Program) Start(ctx context.Context, l Launch) (*engine.Endpoint, *engin
 	job := engine.Job{LogFile: l.LogFile, Explain: l.Explain, Secrets: p.secret, Ready: func() bool { return ready(ctx, endpoint, l.Ready) }}
 	if job.Cmd, job.CleanUp, err = p.command(context.WithoutCancel(ctx), c); err != nil {
 		return nil, nil, err
+	}
+	if l.Scratch != "" {
+		job.CleanUp = append([]string{"/bin/sh", "-c", `"$@"; rm -rf -- "$0"`, l.Scratch}, job.CleanUp...)
 	}
 	if p.image != nil {
 		job.Pid = func() int { return p.image.pidOf(ctx, job.Cmd) }
