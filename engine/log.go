@@ -80,7 +80,10 @@ func (l *logPipe) keep(text string) {
 // text is the end of all that the engine wrote before the call.
 func (l *logPipe) text() string {
 	if _, err := l.input.WriteString(logMark); err == nil {
-		<-l.marked
+		select {
+		case <-l.marked:
+		case <-l.drained: // the engine ended meanwhile
+		}
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -28,6 +28,8 @@ type Dialect struct {
 	Command func(Launch) (runner.Command, error)
 	// Explain is that of an [engine.Job].
 	Explain func(log string) (line, kind string)
+	// Judge may correct the fault of a start, where the same words mean more or less by what was asked. It may be nil.
+	Judge func(Launch, *records.Fault)
 	// Version asks a running engine. It is "" if that does not answer as this engine does.
 	Version func(context.Context, *engine.Endpoint) string
 	// Serve reads a running engine's limits and sets the endpoint to speak its dialect.
@@ -145,6 +147,9 @@ func (l *launcher) Start(ctx context.Context, variant records.Settings, logFile 
 			return c, err
 		},
 	})
+	if fault, ok := errors.AsType[*records.Fault](err); ok && l.dialect.Judge != nil {
+		l.dialect.Judge(launch, fault)
+	}
 	if err != nil {
 		return nil, err
 	}
