@@ -75,7 +75,7 @@ func total(sum **int, n *int) {
 }
 
 // chosenLimits hold a healthy GPU back whenever it works hard, or because its operator said so.
-var chosenLimits = []string{"power-cap", "clock-setting", "sync-boost"}
+var chosenLimits = []string{"power-cap", "board-limit", "reliability", "clock-setting", "sync-boost"}
 
 func (f *findings) gpus(c *Conditions) {
 	var reasons []string

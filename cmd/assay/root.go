@@ -31,8 +31,9 @@ func newRoot() *cobra.Command {
 		}
 	}
 	group("Try it", demoCommand())
-	group("Measure", doctorCommand(), initCommand(), runCommand(), importCommand(), checkCommand(), reportCommand())
-	group("Publish", joinCommand(), keyCommand(), signCommand(), submitCommand(), verifyCommand(), pinCommand())
+	group("Measure", doctorCommand(), initCommand(), fetchCommand(), runCommand(), importCommand(), checkCommand(), reportCommand())
+	group("Publish", joinCommand(), keyCommand(), signCommand(), submitCommand())
+	group("Verify", getCommand(), verifyCommand(), mirrorCommand(), pinCommand())
 	group("Host", serveCommand(), adminCommand())
 	return root
 }

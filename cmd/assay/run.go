@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/assaybench/assay/engine/model"
 	"github.com/assaybench/assay/internal/atomicfile"
@@ -62,15 +63,7 @@ func runCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	out := flags.String("out", "", "the run folder `DIR`")
-	for _, f := range planFlags {
-		flags.StringArray(f.name, nil, f.help)
-	}
-	flags.StringArray("set", nil, "an engine `SETTING=VALUE`: slots, context, memory_percent, kv_type, gpus, split, cuda_graphs, speculative,\n"+
-		"draft_model, draft_tokens, threads, gpu_layers, flash_attention, args or env")
-	flags.StringArray("gate", nil, "a `GATE=VALUE` that every person must meet: min_decode_tps, max_ttft or min_hidden_facts")
-	flags.Bool("remote", false, "--url is a tunnel or a proxy: do not describe or meter this machine")
-	flags.Bool("thinking", false, "let the model reason before it answers")
-	flags.Bool("no-adapt", false, "confirm a limit without changing the engine's settings")
+	addPlanFlags(flags)
 	dryRun := flags.Bool("dry-run", false, "list the cells and their tokens, and measure nothing")
 	asJSON := jsonFlag(cmd)
 
@@ -110,6 +103,19 @@ func runCommand() *cobra.Command {
 		return nil
 	}
 	return cmd
+}
+
+// addPlanFlags adds those that readPlan reads.
+func addPlanFlags(flags *pflag.FlagSet) {
+	for _, f := range planFlags {
+		flags.StringArray(f.name, nil, f.help)
+	}
+	flags.StringArray("set", nil, "an engine `SETTING=VALUE`: slots, context, memory_percent, kv_type, gpus, split, cuda_graphs, speculative,\n"+
+		"draft_model, draft_tokens, threads, gpu_layers, flash_attention, args or env")
+	flags.StringArray("gate", nil, "a `GATE=VALUE` that every person must meet: min_decode_tps, max_ttft or min_hidden_facts")
+	flags.Bool("remote", false, "--url is a tunnel or a proxy: do not describe or meter this machine")
+	flags.Bool("thinking", false, "let the model reason before it answers")
+	flags.Bool("no-adapt", false, "confirm a limit without changing the engine's settings")
 }
 
 func readPlan(cmd *cobra.Command, args []string) (*plan.Plan, error) {

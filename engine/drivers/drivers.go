@@ -14,18 +14,24 @@ import (
 	"github.com/assaybench/assay/engine/internal/runner"
 	"github.com/assaybench/assay/engine/internal/settings"
 	"github.com/assaybench/assay/engine/llamacpp"
+	"github.com/assaybench/assay/engine/model"
+	"github.com/assaybench/assay/engine/ollama"
 	"github.com/assaybench/assay/engine/openai"
+	"github.com/assaybench/assay/engine/vllm"
 )
 
 type driver struct {
 	open     func(context.Context, engine.Spec) (engine.Driver, error)
 	validate func(engine.Spec) error
 	find     func(context.Context) (engine.Installed, error) // nil for an engine that is only attached to
+	needs    needs
 }
 
 var all = map[string]driver{
-	"llama.cpp": {llamacpp.Open, llamacpp.Validate, llamacpp.Find},
-	"openai":    {openai.Open, openai.Validate, nil},
+	"llama.cpp": {llamacpp.Open, llamacpp.Validate, llamacpp.Find, needs{model.Fetch, llamacpp.Packages}},
+	"ollama":    {ollama.Open, ollama.Validate, ollama.Find, needs{model.Fetch, ollama.Packages}},
+	"openai":    {openai.Open, openai.Validate, nil, needs{}},
+	"vllm":      {vllm.Open, vllm.Validate, vllm.Find, needs{model.FetchFolder, nil}},
 }
 
 // Names lists the engines, sorted.

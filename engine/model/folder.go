@@ -25,10 +25,10 @@ const (
 // ref is a folder, or owner/repo with an optional @revision. Of a repository it downloads
 // one set of weights, and the small files beside them.
 func ResolveFolder(ctx context.Context, ref string, progress io.Writer) (Weights, error) {
-	return named(ctx, ref, progress, resolveFolder)
+	return named(ctx, ref, hub.Standard, progress, resolveFolder)
 }
 
-func resolveFolder(ctx context.Context, ref string, progress io.Writer) (Weights, error) {
+func resolveFolder(ctx context.Context, ref string, into hub.Cache, progress io.Writer) (Weights, error) {
 	dir, err := filepath.Abs(hub.ExpandHome(ref))
 	if err != nil {
 		return Weights{}, err
@@ -47,11 +47,11 @@ func resolveFolder(ctx context.Context, ref string, progress io.Writer) (Weights
 	case err == nil:
 		return Weights{}, errors.New("it is a file; " + nameAFolder)
 	case onHub:
-		s, err := snapshot(ctx, name, progress)
+		s, err := snapshot(ctx, name, into, progress)
 		if err != nil {
 			return Weights{}, err
 		}
-		return describeFolder(ctx, s.Dir(), slices.Sorted(maps.Keys(s.Files)), s, progress)
+		return describeFolder(ctx, s.Dir(), namesIn(s), s, progress)
 	case errors.Is(err, fs.ErrPermission):
 		return Weights{}, fmt.Errorf("%w; let this user read it", err)
 	}
@@ -62,20 +62,25 @@ func resolveFolder(ctx context.Context, ref string, progress io.Writer) (Weights
 var support = regexp.MustCompile(`^(README\.md|[^/.][^/]*\.(json|txt|model|tiktoken|jinja|py)|tokenizer\.model\.\w+)$`)
 
 // snapshot returns a repository with all that an engine needs in the cache.
-func snapshot(ctx context.Context, name hub.Name, progress io.Writer) (*hub.Snapshot, error) {
-	cached := hub.Cached(name.Repo, name.Revision)
-	usable := cached != nil && hasModel(cached)
-	// Another tool may have fetched the weights alone. A draft model is whole without a tokenizer.
-	if usable && (cached.Listed || cached.Has("tokenizer_config.json") || cached.Has("tokenizer.json")) {
-		return cached, nil
+func snapshot(ctx context.Context, name hub.Name, into hub.Cache, progress io.Writer) (*hub.Snapshot, error) {
+	var bare *hub.Snapshot
+	for _, s := range cached(name) {
+		// Another tool may have fetched the weights alone. Only the hub can say that there is no tokenizer, as of a draft model.
+		switch files := cachedFiles(s); {
+		case files == nil:
+		case s.Listed || s.Has("tokenizer_config.json") || s.Has("tokenizer.json"):
+			return place(s, files, into)
+		default:
+			bare = s
+		}
 	}
-	s, err := hub.Lookup(ctx, name.Repo, name.Revision)
-	if usable && errors.Is(err, ErrUnreachable) {
-		return cached, nil
+	s, err := into.Lookup(ctx, name.Repo, name.Revision)
+	if bare != nil && errors.Is(err, ErrUnreachable) {
+		return place(bare, cachedFiles(bare), into)
 	} else if err != nil {
 		return nil, err
 	}
-	names := slices.Sorted(maps.Keys(s.Files))
+	names := namesIn(s)
 	if _, err := layoutOf(names); err != nil {
 		return nil, err
 	}
@@ -89,10 +94,13 @@ func snapshot(ctx context.Context, name hub.Name, progress io.Writer) (*hub.Snap
 	return s, complete(ctx, s, weights, progress)
 }
 
-func hasModel(s *hub.Snapshot) bool {
-	names := slices.Sorted(maps.Keys(s.Files))
-	weights, err := weightFiles(s.Dir(), names)
-	return err == nil && s.Has(weights...) && s.Has(matching(names, support)...)
+// cachedFiles names what an engine needs, or is nil unless the cache has all of it.
+func cachedFiles(s *hub.Snapshot) []string {
+	weights, err := weightFiles(s.Dir(), namesIn(s))
+	if files := append(matching(namesIn(s), support), weights...); err == nil && s.Has(files...) {
+		return files
+	}
+	return nil
 }
 
 func matching(names []string, pattern *regexp.Regexp) []string {

@@ -69,7 +69,7 @@ func TestRandomModelByEveryLocalName(t *testing.T) {
 		Path: path, Name: "Random weights (Assay test model)", Format: "gguf", Quantisation: "f32",
 		Parameters: 115520, Bytes: 468800, TrainedContext: 4096, KVBytesPerToken: 512, Random: true,
 		BytesPerToken: 4 * (115520 - 260*64),
-		SHA256: []string{"25434a83cf4e7b44bb2bf874da20eb089bb24a86a7f95f3d8f394798075a9ac8"},
+		SHA256:        []string{"25434a83cf4e7b44bb2bf874da20eb089bb24a86a7f95f3d8f394798075a9ac8"},
 	}
 	for _, ref := range []string{path, "my models/r-f32.gguf", "~/my models/r-f32.gguf", "my models", "./my models:F32"} {
 		if got := mustResolve(t, ref); !reflect.DeepEqual(got, want) {

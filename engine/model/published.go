@@ -72,6 +72,12 @@ func (w *Weights) setTensors(c *config, tensors safetensors.Tensors) {
 			return embedded && strings.HasSuffix("."+name, ".lm_head.weight")
 		})
 	}
+	// Some engines take scales for the KV cache as the order to quantise it.
+	for name := range tensors {
+		if strings.HasSuffix(name, ".k_scale") || strings.HasSuffix(name, ".kv_scale") {
+			w.KVBytesPerToken = 0
+		}
+	}
 	w.Parameters, w.Quantisation = tensors.Count(c.method)
 	// Engines hold 32-bit weights in 16 unless told otherwise, so the files do not say what is read.
 	if w.Experts == 0 && w.Parameters > 0 && w.Quantisation != "f32" && w.Quantisation != "f64" {

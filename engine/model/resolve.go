@@ -7,16 +7,13 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/assaybench/assay/engine/internal/hub"
-	"github.com/assaybench/assay/internal/filehash"
 )
 
 const (
@@ -35,18 +32,18 @@ const (
 // A path may start with ~/ and a repository may end in @revision. A path that exists wins over a repository.
 // A model that is in the cache needs no network. progress may be nil.
 func Resolve(ctx context.Context, ref string, progress io.Writer) (Weights, error) {
-	return named(ctx, ref, progress, resolve)
+	return named(ctx, ref, hub.Standard, progress, resolve)
 }
 
 // named does what is the same for every format: it checks a name, and puts it in errors.
-func named(ctx context.Context, ref string, progress io.Writer, resolve func(context.Context, string, io.Writer) (Weights, error)) (Weights, error) {
+func named(ctx context.Context, ref string, into hub.Cache, progress io.Writer, resolve func(context.Context, string, hub.Cache, io.Writer) (Weights, error)) (Weights, error) {
 	if ref == "" || strings.ContainsFunc(ref, unicode.IsControl) {
 		return Weights{}, fmt.Errorf("%q is not a model; %s", ref, whatToName)
 	}
 	if progress == nil {
 		progress = io.Discard
 	}
-	w, err := resolve(ctx, ref, progress)
+	w, err := resolve(ctx, ref, into, progress)
 	if err != nil {
 		return Weights{}, fmt.Errorf("model %s: %w", ref, err)
 	}
@@ -55,7 +52,7 @@ func named(ctx context.Context, ref string, progress io.Writer, resolve func(con
 
 var folderChoice = regexp.MustCompile(`^(.+):([\w.-]+)$`)
 
-func resolve(ctx context.Context, ref string, progress io.Writer) (Weights, error) {
+func resolve(ctx context.Context, ref string, into hub.Cache, progress io.Writer) (Weights, error) {
 	path, err := filepath.Abs(hub.ExpandHome(ref))
 	if err != nil {
 		return Weights{}, err
@@ -81,7 +78,7 @@ func resolve(ctx context.Context, ref string, progress io.Writer) (Weights, erro
 		}
 	}
 	if name, ok := hubName(ref); ok {
-		return fromHub(ctx, name, progress)
+		return fromHub(ctx, name, into, progress)
 	}
 	if errors.Is(err, fs.ErrPermission) {
 		return Weights{}, fmt.Errorf("%w; let this user read it", err)
@@ -115,19 +112,22 @@ func fileNames(dir string) (names []string, err error) {
 	return names, nil
 }
 
-func fromHub(ctx context.Context, name hub.Name, progress io.Writer) (Weights, error) {
+func fromHub(ctx context.Context, name hub.Name, into hub.Cache, progress io.Writer) (Weights, error) {
 	pick := func(s *hub.Snapshot) (choice, error) {
-		return choose(slices.Sorted(maps.Keys(s.Files)), name.File, name.Quant)
+		return choose(namesIn(s), name.File, name.Quant)
 	}
-	if s := hub.Cached(name.Repo, name.Revision); s != nil {
+	for _, s := range cached(name) {
 		if c, err := pick(s); errors.Is(err, errAmbiguous) {
 			return Weights{}, err
 		} else if err == nil && s.Has(c.files()...) {
+			if s, err = place(s, c.files(), into); err != nil {
+				return Weights{}, err
+			}
 			return load(ctx, s.Dir(), c, s, progress)
 		}
 	}
 
-	s, err := hub.Lookup(ctx, name.Repo, name.Revision)
+	s, err := into.Lookup(ctx, name.Repo, name.Revision)
 	if err != nil {
 		return Weights{}, err
 	}
@@ -148,20 +148,6 @@ func fromHub(ctx context.Context, name hub.Name, progress io.Writer) (Weights, e
 		return Weights{}, err
 	}
 	return load(ctx, s.Dir(), c, s, progress)
-}
-
-// complete downloads a snapshot's weights, after which it is found without the network.
-func complete(ctx context.Context, s *hub.Snapshot, weights []string, progress io.Writer) error {
-	fetched, err := s.Download(ctx, weights, progress)
-	if err != nil {
-		return err
-	}
-	for _, file := range fetched {
-		if sum := s.Files[file].SHA256(); sum != "" {
-			filehash.Remember(filepath.Join(s.Dir(), file), sum)
-		}
-	}
-	return s.Keep()
 }
 
 // load describes a choice among the files in dir. origin may be nil.
@@ -213,8 +199,13 @@ func hubName(ref string) (hub.Name, bool) {
 
 // Missing reports whether ref can only be a path, and there is nothing at it. It uses no network.
 func Missing(ref string) bool {
+	_, onHub := hubName(ref)
+	return !Local(ref) && !onHub
+}
+
+// Local reports whether ref is the path of something on this machine.
+func Local(ref string) bool {
 	path, _, _ := strings.Cut(hub.ExpandHome(ref), ":")
 	_, err := os.Stat(path)
-	_, onHub := hubName(ref)
-	return err != nil && !onHub
+	return err == nil
 }

@@ -55,7 +55,7 @@ func (c conda) create(ctx context.Context, p Package, prefix string, options ...
 	cmd := exec.Command(c.program, slices.Concat(args, options, p.specs())...)
 	// CONDA_PKGS_DIRS is parsed as a list, so it is relative: the cache's path may hold a comma.
 	cmd.Dir = c.root
-	cmd.Env = slices.Concat(cmd.Environ(), []string{"CONDA_PKGS_DIRS=pkgs", "MAMBA_ROOT_PREFIX=" + c.root}, p.Env)
+	cmd.Env = slices.Concat(cmd.Environ(), []string{"CONDA_PKGS_DIRS=pkgs", "MAMBA_ROOT_PREFIX=" + c.root}, p.variables())
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 
@@ -76,7 +76,7 @@ func (c conda) create(ctx context.Context, p Package, prefix string, options ...
 	_ = json.Unmarshal(out[bytes.LastIndexByte(out, 0)+1:], &r)
 	if err := proc.Err(); err != nil {
 		reason := cmp.Or(oneLine(r.failure()), oneLine(stderr.String()), err.Error())
-		return r, fmt.Errorf("%s: %s; check that this machine can reach conda-forge", filepath.Base(c.program), reason)
+		return r, fmt.Errorf("%s: %s; check that this machine can reach conda-forge, or carry a cache here with `assay fetch`", filepath.Base(c.program), reason)
 	}
 	return r, nil
 }

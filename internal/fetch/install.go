@@ -24,6 +24,7 @@ type Package struct {
 	With          []string // further specs to install beside it
 	Env           []string // for the solver, such as CONDA_OVERRIDE_CUDA=12.9
 	Immovable     bool     // it works only where it was installed, so a cache that has moved installs it again
+	Arch          string   // as Go names it, for a Linux machine of another architecture
 }
 
 // completeMark is written into a prefix last, and holds its path.
@@ -118,6 +119,13 @@ func install(ctx context.Context, p Package, root, prefix string, progress io.Wr
 
 func (p Package) title() string { return strings.TrimSpace(p.Name + " " + p.Version) }
 
+func (p Package) variables() []string {
+	if p.Arch == "" || p.Arch == runtime.GOARCH {
+		return p.Env
+	}
+	return append([]string{"CONDA_SUBDIR=" + map[string]string{"amd64": "linux-64", "arm64": "linux-aarch64"}[p.Arch]}, p.Env...)
+}
+
 func (p Package) specs() []string {
 	spec := p.Name
 	if p.Build != "" {
@@ -130,6 +138,6 @@ func (p Package) specs() []string {
 
 // folder differs whenever the files might, so that unlike machines can share a cache.
 func (p Package) folder() string {
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s/%s", p.specs(), p.Env, runtime.GOOS, runtime.GOARCH))
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %s/%s", p.specs(), p.Env, runtime.GOOS, cmp.Or(p.Arch, runtime.GOARCH)))
 	return fmt.Sprintf("%s-%s-%x", p.Name, strings.Trim(p.Version, ".*"), sum[:4])
 }

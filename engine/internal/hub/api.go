@@ -24,13 +24,13 @@ const (
 	maxRedirects  = 10
 )
 
-// Lookup asks the hub what a repository holds at a revision.
-func Lookup(ctx context.Context, repo, revision string) (*Snapshot, error) {
+// Lookup asks the hub what a repository holds at a revision, to download it into this cache.
+func (cache Cache) Lookup(ctx context.Context, repo, revision string) (*Snapshot, error) {
 	c, err := newClient()
 	if err != nil {
 		return nil, err
 	}
-	dir, err := repoDir(repo)
+	dir, err := cache.repoDir(repo)
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,7 @@ func Lookup(ctx context.Context, repo, revision string) (*Snapshot, error) {
 	if !commitPattern.MatchString(info.Commit) {
 		return nil, c.unreachable("did not name a commit")
 	}
-	s := &Snapshot{Repo: repo, Commit: info.Commit, Licence: info.Card.licence(), Listed: true, revision: revision, dir: dir}
+	s := &Snapshot{Repo: repo, Commit: info.Commit, Licence: info.Card.licence(), Listed: true, revision: revision, cache: cache, dir: dir}
 	s.Files, err = c.list(ctx, repo, info.Commit)
 	return s, err
 }
@@ -179,5 +179,5 @@ func (c *client) silence(ctx context.Context, err error) error {
 }
 
 func (c *client) unreachable(what string) error {
-	return fmt.Errorf("%w: %s %s; check the network or HF_ENDPOINT, or name a model on this machine", ErrUnreachable, c.endpoint.Host, what)
+	return fmt.Errorf("%w: %s %s; check the network or HF_ENDPOINT, or carry the model here with `assay fetch`", ErrUnreachable, c.endpoint.Host, what)
 }

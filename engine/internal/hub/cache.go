@@ -23,6 +23,7 @@ type Snapshot struct {
 	Listed bool `json:"-"`
 
 	revision string // as it was asked for
+	cache    Cache
 	dir      string // the repository's folder in the cache
 }
 
@@ -55,12 +56,12 @@ func (s *Snapshot) Has(names ...string) bool {
 
 // Cached returns what is known of a revision without the network, or nil.
 // If another tool filled the cache, that is only the files which it fetched.
-func Cached(repo, revision string) *Snapshot {
-	dir, err := repoDir(repo)
+func (c Cache) Cached(repo, revision string) *Snapshot {
+	dir, err := c.repoDir(repo)
 	if err != nil {
 		return nil
 	}
-	s := &Snapshot{Repo: repo, Commit: revision, revision: revision, dir: dir}
+	s := &Snapshot{Repo: repo, Commit: revision, revision: revision, cache: c, dir: dir}
 	if !commitPattern.MatchString(revision) {
 		ref, _ := os.ReadFile(filepath.Join(dir, "refs", revision))
 		if s.Commit = strings.TrimSpace(string(ref)); !commitPattern.MatchString(s.Commit) {
@@ -124,6 +125,9 @@ func (s *Snapshot) memo() (string, error) {
 }
 
 func (s *Snapshot) remember() error {
+	if !s.Listed {
+		return nil
+	}
 	path, err := s.memo()
 	if err != nil {
 		return err

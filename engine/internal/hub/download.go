@@ -14,7 +14,7 @@ import (
 	"github.com/assaybench/assay/internal/fetch"
 )
 
-// Download brings the named files of a snapshot from [Lookup] into the cache.
+// Download brings the named files of a snapshot from [Cache.Lookup] into the cache.
 // It returns those that it fetched, whose content it has checked.
 func (s *Snapshot) Download(ctx context.Context, names []string, progress io.Writer) (fetched []string, err error) {
 	c, err := newClient()
@@ -36,19 +36,19 @@ func (s *Snapshot) Download(ctx context.Context, names []string, progress io.Wri
 			fetched = append(fetched, name)
 		}
 		if err := s.link(name); err != nil {
-			return nil, unwritable(err)
+			return nil, s.unwritable(err)
 		}
 	}
 	return fetched, nil
 }
 
-// Keep makes this the snapshot that [Cached] returns for its revision.
+// Keep makes this the snapshot that [Cache.Cached] returns for its revision.
 func (s *Snapshot) Keep() error {
 	// Files that an earlier commit brought stay usable without the network.
 	for name := range s.Files {
 		if s.hasBlob(name) && !s.Has(name) {
 			if err := s.link(name); err != nil {
-				return unwritable(err)
+				return s.unwritable(err)
 			}
 		}
 	}
@@ -58,7 +58,7 @@ func (s *Snapshot) Keep() error {
 	if s.revision == s.Commit {
 		return nil
 	}
-	return unwritable(atomicfile.Write(filepath.Join(s.dir, "refs", s.revision), []byte(s.Commit), 0o644))
+	return s.unwritable(atomicfile.Write(filepath.Join(s.dir, "refs", s.revision), []byte(s.Commit), 0o644))
 }
 
 func (s *Snapshot) blob(name string) string { return filepath.Join(s.dir, "blobs", s.Files[name].Blob) }
@@ -87,7 +87,7 @@ func (s *Snapshot) link(name string) error {
 
 func (c *client) download(ctx context.Context, s *Snapshot, name string, progress io.Writer) error {
 	if err := os.MkdirAll(filepath.Dir(s.blob(name)), 0o755); err != nil {
-		return unwritable(err)
+		return s.unwritable(err)
 	}
 	address := c.url(s.Repo, "resolve", s.Commit, name)
 	file := fetch.File{Path: s.blob(name), Name: name, SHA256: s.Files[name].SHA256(), Size: s.Files[name].Size}
@@ -121,9 +121,9 @@ func (c *client) download(ctx context.Context, s *Snapshot, name string, progres
 	}
 }
 
-func unwritable(err error) error {
+func (s *Snapshot) unwritable(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fmt.Errorf("%w; set HF_HUB_CACHE to a folder that Assay may write to", err)
+	return fmt.Errorf("%w; set %s to a folder that Assay may write to", err, map[Cache]string{Standard: "HF_HUB_CACHE", Carried: "ASSAY_CACHE"}[s.cache])
 }

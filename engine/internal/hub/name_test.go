@@ -33,7 +33,7 @@ func TestCacheFolder(t *testing.T) {
 		{"HF_HUB_CACHE", "/c", "/c"},
 	} {
 		t.Setenv(c.name, c.value)
-		if got, err := repoDir("a/b"); err != nil || got != c.want+"/models--a--b" {
+		if got, err := Standard.repoDir("a/b"); err != nil || got != c.want+"/models--a--b" {
 			t.Errorf("with %s: %s, %v", c.name, got, err)
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/assaybench/assay/internal/dirs"
 )
 
 // The variables and their defaults are those of the huggingface_hub library, on macOS too.
@@ -25,12 +27,27 @@ func home() string {
 	return cmp.Or(os.Getenv("HF_HOME"), filepath.Join(cmp.Or(os.Getenv("XDG_CACHE_HOME"), "~/.cache"), "huggingface"))
 }
 
-func repoDir(repo string) (string, error) {
+// A Cache is a folder of repositories in the layout of Hugging Face's tools.
+type Cache int
+
+const (
+	// Standard is the cache of those tools.
+	Standard Cache = iota
+	// Carried is inside Assay's own, so that one folder holds all that a machine with no network needs.
+	Carried
+)
+
+func (c Cache) repoDir(repo string) (string, error) {
+	name := "models--" + strings.ReplaceAll(repo, "/", "--")
+	if c == Carried {
+		cache, err := dirs.Cache()
+		return filepath.Join(cache, "models", name), err
+	}
 	cache := ExpandHome(cmp.Or(os.Getenv("HF_HUB_CACHE"), os.Getenv("HUGGINGFACE_HUB_CACHE"), filepath.Join(home(), "hub")))
 	if strings.HasPrefix(cache, "~/") {
 		return "", errors.New("there is no home folder for models; set HF_HOME to a folder that Assay may use")
 	}
-	return filepath.Abs(filepath.Join(cache, "models--"+strings.ReplaceAll(repo, "/", "--")))
+	return filepath.Abs(filepath.Join(cache, name))
 }
 
 // A client is the hub's address and the user's token, which may be empty.
@@ -41,7 +58,7 @@ type client struct {
 
 func newClient() (*client, error) {
 	if slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(os.Getenv("HF_HUB_OFFLINE"))) {
-		return nil, fmt.Errorf("%w: HF_HUB_OFFLINE is set; unset it, or name a model on this machine", ErrUnreachable)
+		return nil, fmt.Errorf("%w: HF_HUB_OFFLINE is set; unset it, or carry the model here with `assay fetch`", ErrUnreachable)
 	}
 	endpoint, err := url.Parse(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"))
 	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {

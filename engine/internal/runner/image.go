@@ -80,15 +80,36 @@ func openImage(ctx context.Context, reference string, progress io.Writer) (*imag
 	if err != nil {
 		return nil, err
 	}
-	described, err := r.ask(ctx, "image", "inspect", reference)
+	i, err := r.inspect(ctx, reference, reference, runtime.GOARCH)
+	if !errors.Is(err, errNoImage) {
+		return i, err
+	}
+	if archive, note := carriedImage(reference, runtime.GOARCH); archive != "" {
+		return r.load(ctx, reference, runtime.GOARCH, archive, note, progress)
+	}
+	if err := r.pull(ctx, reference, progress); err != nil {
+		return nil, err
+	}
+	return r.inspect(ctx, reference, reference, runtime.GOARCH)
+}
+
+func (r Runtime) pull(ctx context.Context, reference string, progress io.Writer, flags ...string) error {
+	fmt.Fprintf(progress, "Pulling the image %s\n", reference)
+	pull := exec.CommandContext(ctx, r.Path, slices.Concat([]string{"pull"}, flags, []string{reference})...)
+	pull.Stdout, pull.Stderr = progress, progress
+	if pull.Run() != nil {
+		return cmp.Or(ctx.Err(), fmt.Errorf("cannot pull the image %s; check its name, log in to its registry, or carry it here with `assay fetch`", reference))
+	}
+	return nil
+}
+
+var errNoImage = errors.New("has no image")
+
+// inspect describes the image that the runtime holds under a name or an id, and that the operator calls reference.
+func (r Runtime) inspect(ctx context.Context, held, reference, arch string) (*image, error) {
+	described, err := r.ask(ctx, "image", "inspect", held)
 	if err != nil {
-		fmt.Fprintf(progress, "Pulling the image %s\n", reference)
-		pull := exec.CommandContext(ctx, r.Path, "pull", reference)
-		pull.Stdout, pull.Stderr = progress, progress
-		if pull.Run() != nil {
-			return nil, cmp.Or(ctx.Err(), fmt.Errorf("cannot pull the image %s; check its name, log in to its registry, or load it with `%s load`", reference, path.Base(r.Path)))
-		}
-		described, err = r.ask(ctx, "image", "inspect", reference)
+		return nil, fmt.Errorf("%s %w %s; check it with `%[1]s image inspect`", path.Base(r.Path), errNoImage, reference)
 	}
 	var list []struct {
 		ID           string `json:"Id"`
@@ -96,12 +117,12 @@ func openImage(ctx context.Context, reference string, progress io.Writer) (*imag
 		Architecture string
 		Config       struct{ Entrypoint, Env []string }
 	}
-	if err != nil || json.Unmarshal([]byte(described), &list) != nil || len(list) != 1 || !imageID.MatchString(list[0].ID) {
+	if json.Unmarshal([]byte(described), &list) != nil || len(list) != 1 || !imageID.MatchString(list[0].ID) {
 		return nil, fmt.Errorf("%s does not describe the image %s; check it with `%[1]s image inspect`", path.Base(r.Path), reference)
 	}
 	found := list[0]
-	if found.Architecture != "" && found.Architecture != runtime.GOARCH {
-		return nil, fmt.Errorf("the image %s is for %s, and this machine is %s; pull the one for this machine", reference, found.Architecture, runtime.GOARCH)
+	if found.Architecture != "" && found.Architecture != arch {
+		return nil, fmt.Errorf("the image %s is for %s, and the machine is %s; pull the one for that", reference, found.Architecture, arch)
 	}
 	i := &image{runtime: r, id: strings.TrimPrefix(found.ID, "sha256:"), name: publicName(reference), entrypoint: found.Config.Entrypoint}
 	i.digest = cmp.Or(registryDigest(reference, found.RepoDigests), "sha256:"+i.id)
