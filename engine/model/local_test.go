@@ -172,3 +172,18 @@ func TestFailedConversionLeavesNothing(t *testing.T) {
 		t.Errorf("got %v, leaving %v", err, left)
 	}
 }
+
+func TestWhatAGGUFModelReadsForAToken(t *testing.T) {
+	matrix := func(name string, typ gguf.Type) gguf.Tensor {
+		return gguf.Tensor{Name: name, Shape: []int64{32, 10}, Type: typ}
+	}
+	h := &gguf.Header{Metadata: map[string]any{"general.architecture": "a", "a.block_count": int64(2), "a.nextn_predict_layers": int64(1)}}
+	for extra, want := range map[string]int64{
+		"blk.1.nextn.weight": 180 + 340, "output.weight": 180 + 640, "blk.0.ffn_up_exps.weight": 0, "per_layer_token_embd.weight": 0,
+	} {
+		tensors := []gguf.Tensor{matrix("token_embd.weight", gguf.Q8_0), matrix("blk.0.attn_q.weight", gguf.Q4_0), matrix(extra, gguf.F16)}
+		if got := ggufBytesPerToken(h, tensors); got != want {
+			t.Errorf("with %s: got %d, want %d", extra, got, want)
+		}
+	}
+}

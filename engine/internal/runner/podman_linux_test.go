@@ -4,9 +4,12 @@ import (
 	"bufio"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
+	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -151,6 +154,30 @@ func TestARealContainer(t *testing.T) {
 		for limit := time.Now().Add(time.Minute); containers() != ""; time.Sleep(200 * time.Millisecond) {
 			if time.Now().After(limit) {
 				t.Fatal("the container outlived the agent")
+			}
+		}
+	})
+
+	t.Run("is carried in the cache, with its digest", func(t *testing.T) {
+		before, err := openImage(t.Context(), testImage, io.Discard)
+		if err != nil {
+			t.Fatal(err)
+		}
+		cache := filepath.Join(t.TempDir(), "cache")
+		t.Setenv("ASSAY_CACHE", cache)
+		if _, err := SaveImage(t.Context(), testImage, runtime.GOARCH, t.Output()); err != nil {
+			t.Fatal(err)
+		}
+		podman("rmi", "--all")
+		t.Setenv("ASSAY_CACHE", cache+" moved")
+		if err := os.Rename(cache, cache+" moved"); err != nil {
+			t.Fatal(err)
+		}
+		for _, loads := range []bool{true, false} {
+			var said strings.Builder
+			after, err := openImage(t.Context(), testImage, &said)
+			if err != nil || !reflect.DeepEqual(after, before) || strings.Contains(said.String(), "Loading") != loads {
+				t.Fatalf("got %+v, %v, want %+v; it said %s", after, err, before, &said)
 			}
 		}
 	})
