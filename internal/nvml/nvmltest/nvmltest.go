@@ -4,11 +4,13 @@ package nvmltest
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/assaybench/assay/internal/atomicfile"
@@ -116,6 +118,20 @@ func SetProcesses(t testing.TB, gpu int, processes ...Process) {
 	}
 	if err := atomicfile.Write(processFile(os.Getenv("ASSAY_NVML"), gpu), []byte(lines.String()), 0o600); err != nil {
 		t.Error(err)
+	}
+}
+
+// Hang blocks every call that lists a GPU's processes, until release.
+func Hang(t testing.TB, gpu int) (release func()) {
+	path := processFile(os.Getenv("ASSAY_NVML"), gpu)
+	if err := errors.Join(os.Remove(path), syscall.Mkfifo(path, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return func() {
+		if writer, err := os.OpenFile(path, os.O_RDWR, 0); err == nil {
+			defer writer.Close()
+		}
+		SetProcesses(t, gpu)
 	}
 }
 

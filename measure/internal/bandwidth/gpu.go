@@ -96,7 +96,10 @@ type cuda struct {
 func loadCUDA() (*cuda, error) {
 	folder, _ := filepath.Split(os.Getenv("ASSAY_NVML"))
 	handle, err := purego.Dlopen(folder+"libcuda.so.1", purego.RTLD_LAZY|purego.RTLD_LOCAL)
-	return &cuda{handle: handle}, err
+	if err != nil {
+		return nil, fmt.Errorf("cannot load libcuda.so.1 (%w)", err)
+	}
+	return &cuda{handle: handle}, nil
 }
 
 // call runs a function of cuda.h, by the name that its macros give it. The directive keeps what

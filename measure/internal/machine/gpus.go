@@ -22,8 +22,9 @@ const (
 type GPUs struct {
 	Cards []nvml.GPU
 
-	driver *nvml.Library
-	turn   sync.Mutex // held while the driver is watched, so that a hung one costs one thread and no more
+	driver   *nvml.Library
+	patience time.Duration
+	turn     sync.Mutex // held while the driver is watched, so that a hung one costs one thread and no more
 }
 
 // OpenGPUs takes the first count of those that CUDA_VISIBLE_DEVICES leaves, or with 0 all of them.
@@ -39,7 +40,7 @@ func OpenGPUs(count int) (*GPUs, error) {
 	if len(driver.GPUs) == 0 {
 		return nil, driver.Close()
 	}
-	return &GPUs{Cards: driver.First(count), driver: driver}, nil
+	return &GPUs{Cards: driver.First(count), driver: driver, patience: driverPatience}, nil
 }
 
 // Close lets go of the driver, unless that has hung.
@@ -93,7 +94,7 @@ func (g *GPUs) Watch(engine int) (stop func() []records.GPUState) {
 		select {
 		case worst := <-result:
 			return worst
-		case <-time.After(driverPatience):
+		case <-time.After(g.patience):
 			return nil
 		}
 	}
@@ -111,7 +112,7 @@ func (g *GPUs) observe(worst []records.GPUState, engine int) {
 		}
 		pids[i] = now.Pids
 	}
-	for i, count := range others(pids, engine, seesAllProcesses()) {
+	for i, count := range others(pids, engine, SeesAllProcesses()) {
 		if count != nil {
 			worst[i].OtherProcesses = new(max(*count, records.OrZero(worst[i].OtherProcesses)))
 		}

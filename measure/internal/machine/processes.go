@@ -50,8 +50,8 @@ func belongsTo(engine, pid int) bool {
 // exists is false for a process that has ended since the driver listed it, which may have been the engine's.
 func exists(pid int) bool { return !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
 
-// seesAllProcesses reports whether this is the first pid namespace, which Linux gives a fixed number.
-func seesAllProcesses() bool {
+// SeesAllProcesses reports whether this is the first pid namespace, which Linux gives a fixed number.
+func SeesAllProcesses() bool {
 	namespace, _ := os.Readlink("/proc/self/ns/pid")
 	return namespace == "pid:[4026531836]"
 }
