@@ -17,6 +17,8 @@ import (
 	"github.com/assaybench/assay/engine/model"
 	"github.com/assaybench/assay/engine/ollama"
 	"github.com/assaybench/assay/engine/openai"
+	"github.com/assaybench/assay/engine/sglang"
+	"github.com/assaybench/assay/engine/trtllm"
 	"github.com/assaybench/assay/engine/vllm"
 )
 
@@ -31,6 +33,8 @@ var all = map[string]driver{
 	"llama.cpp": {llamacpp.Open, llamacpp.Validate, llamacpp.Find, needs{model.Fetch, llamacpp.Packages}},
 	"ollama":    {ollama.Open, ollama.Validate, ollama.Find, needs{model.Fetch, ollama.Packages}},
 	"openai":    {openai.Open, openai.Validate, nil, needs{}},
+	"sglang":    {sglang.Open, sglang.Validate, sglang.Find, needs{model.FetchFolder, nil}},
+	"trtllm":    {trtllm.Open, trtllm.Validate, trtllm.Find, needs{model.FetchFolder, nil}},
 	"vllm":      {vllm.Open, vllm.Validate, vllm.Find, needs{model.FetchFolder, nil}},
 }
 
