@@ -29,7 +29,8 @@ const (
 
 // An Admin does what only a server's operator may, straight on its database.
 type Admin struct {
-	db *database
+	db     *database
+	config Config
 	// peers is locked, shared, by every Admin on a data folder, so that the one
 	// that started Postgres can wait for the others before it stops it.
 	peers *flock.Flock
@@ -47,10 +48,10 @@ func OpenAdmin(ctx context.Context, c Config) (*Admin, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &Admin{db: db}, nil
+		return &Admin{db: db, config: c}, nil
 	}
 
-	a := &Admin{peers: flock.New(filepath.Join(c.DataDir, "admin.lock"), flock.SetPermissions(0o644))}
+	a := &Admin{config: c, peers: flock.New(filepath.Join(c.DataDir, "admin.lock"), flock.SetPermissions(0o644))}
 	if err = os.MkdirAll(c.DataDir, 0o700); err == nil {
 		_, err = a.peers.TryRLockContext(ctx, adminPoll)
 	}

@@ -17,7 +17,9 @@ import (
 
 func TestPostgresRefusesToChangeWhatIsPublished(t *testing.T) {
 	s := newSite(t)
-	s.publish(t, s.publisher(t, "Lab"), measured(t, 1, "Lab"))
+	key := newKey()
+	s.join(t, key, s.invite(t, "Lab")).want(t, http.StatusCreated)
+	s.publish(t, key, measured(t, 1, "Lab"))
 	defer s.unchanged(t)()
 	for _, table := range s.tables(t) {
 		if table == "invitations" || table == "schema_migrations" {
@@ -57,7 +59,7 @@ func TestDamagedBytesAreNeverServed(t *testing.T) {
 	s := newSite(t)
 	r := measured(t, 1, "Lab")
 	id, trace := s.publish(t, s.publisher(t, "Lab"), r).ID, *r.parsed().AdaptiveCell.Attempts[0].SHA256
-	must(s.db.Exec(t.Context(), `ALTER TABLE files DISABLE TRIGGER append_only`))
+	must(s.db.Exec(t.Context(), `ALTER TABLE files DISABLE TRIGGER USER`))
 	must(s.db.Exec(t.Context(), `UPDATE files SET zstd = (SELECT zstd FROM files WHERE sha256 = $1) WHERE sha256 = $2`, r.digest(), trace))
 	s.get(t, "/api/v1/artifacts/"+trace).want(t, http.StatusInternalServerError)
 	s.get(t, "/api/v1/records/"+id).want(t, http.StatusInternalServerError)

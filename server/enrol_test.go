@@ -57,7 +57,7 @@ func TestInvitationEnrolsOneKey(t *testing.T) {
 
 	var kept []byte
 	var rows string
-	check(t, s.db.QueryRow(t.Context(), `SELECT enrolment, (SELECT i::text FROM invitations i) FROM keys`).Scan(&kept, &rows))
+	check(t, s.db.QueryRow(t.Context(), `SELECT bundle, (SELECT i::text FROM invitations i) FROM statements`).Scan(&kept, &rows))
 	if !bytes.Equal(kept, parts[0].data) || strings.Contains(rows, token) {
 		t.Errorf("the statement must be kept and the token must not: %s, %s", kept, rows)
 	}
@@ -87,7 +87,7 @@ func TestEnrolmentRefusals(t *testing.T) {
 		{func(j *joining) { j.sent = expired }, 422, "invitation_sha256"},
 		{func(j *joining) { j.Nonce = "" }, 422, "nonce"},
 		{func(j *joining) { j.PublicKey = "key" }, 422, "public_key"},
-		{func(j *joining) { j.kind = records.RecordPredicate }, 422, "takes only"},
+		{func(j *joining) { j.kind = records.RecordPredicate }, 422, "none of enrol"},
 		{func(j *joining) { j.signer = newKey() }, 401, "did not sign"},
 		{func(j *joining) { j.subject = records.Digest(nil) }, 401, "subject"},
 		{func(j *joining) { *j = *s.joining(t, key, "MISTYPED") }, 403, "no such invitation"},

@@ -96,7 +96,7 @@ func TestWhoGetsAContestedID(t *testing.T) {
 	}
 }
 
-func TestForeignHistoryIsKeptAndNotActedOn(t *testing.T) {
+func TestForeignHistoryMayNameWhatIsNotHere(t *testing.T) {
 	s := newSite(t)
 	key := s.publisher(t, "Skilak Keep")
 	old := s.publish(t, key, sample())
@@ -107,8 +107,8 @@ func TestForeignHistoryIsKeptAndNotActedOn(t *testing.T) {
 		t.Errorf("a record that names nobody claims nothing: %+v", next)
 	}
 	s.get(t, "/api/v1/records/next/record.json").want(t, http.StatusOK, old.ID, "elsewhere")
-	if rows := s.list(t, "state=current").Records; len(rows) != 2 {
-		t.Errorf("%d current records, want 2", len(rows))
+	if rows := s.list(t, "state=current").Records; len(rows) != 1 || rows[0].ID != "next" {
+		t.Errorf("current records %+v, want the successor alone", rows)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"mime/multipart"
 	"net/http"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -31,8 +32,14 @@ var clusterURL string
 
 func TestMain(m *testing.M) {
 	dir := must(os.MkdirTemp("", "assay-server-test-"))
+	os.Setenv("ASSAY_HOME", filepath.Join(dir, "home")) // for the keys of logs
 	cluster := must(postgres.Start(context.Background(), dir, os.Stderr))
 	clusterURL = cluster.URL()
+	// Nothing here cuts the power, and syncing a database for every test can outlast the wait for Postgres to stop.
+	conn := must(pgx.Connect(context.Background(), clusterURL))
+	must(conn.Exec(context.Background(), `ALTER SYSTEM SET fsync = off`))
+	must(conn.Exec(context.Background(), `SELECT pg_reload_conf()`))
+	conn.Close(context.Background())
 	code := m.Run()
 	if err := cluster.Stop(); err != nil {
 		fmt.Println(err)

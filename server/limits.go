@@ -15,6 +15,7 @@ const (
 	maxHeaderBytes = 32 << 10
 	maxArtifacts   = 256 // in one submission
 	maxTokenBytes  = 1 << 10
+	maxHistory     = 1000 // records each way
 
 	uploadBudget   = 512 << 20 // bytes received and not yet answered, over all requests
 	downloadBudget = 512 << 20 // bytes of stored files in use, over all requests

@@ -23,7 +23,7 @@ import (
 
 // tuned is a second server on the site's database, with other limits.
 func (s *site) tuned(t *testing.T, tune func(*service)) *site {
-	service := newService(s.server.db.Store, slog.New(slog.DiscardHandler))
+	service := newService(s.server.db.Store, newNotary(s.server.db.Store, must(s.config.withDefaults())), slog.New(slog.DiscardHandler))
 	tune(service)
 	server := httptest.NewServer(service.routes())
 	t.Cleanup(server.Close)

@@ -37,12 +37,13 @@ func conform(t *testing.T, request *http.Request, r reply) {
 	if err != nil {
 		return // a page, or no route at all
 	}
+	binary := strings.HasSuffix(request.URL.Path, ".zip") && r.status == http.StatusOK // it would look inside
 	err = openapi3filter.ValidateResponse(t.Context(), &openapi3filter.ResponseValidationInput{
 		RequestValidationInput: &openapi3filter.RequestValidationInput{Request: request, PathParams: params, Route: route},
 		Status:                 r.status,
 		Header:                 r.header,
 		Body:                   io.NopCloser(bytes.NewReader(r.body)),
-		Options:                &openapi3filter.Options{IncludeResponseStatus: true},
+		Options:                &openapi3filter.Options{IncludeResponseStatus: true, ExcludeResponseBody: binary},
 	})
 	if err != nil {
 		t.Errorf("%s %s gave a %d that openapi.json does not describe: %.1000v", request.Method, request.URL.Path, r.status, err)
@@ -60,9 +61,9 @@ func wantSame(t *testing.T, what string, got, want []string) {
 
 func TestDocumentHasEveryRouteAndParameter(t *testing.T) {
 	var served, described []string
-	for _, r := range newService(nil, nil).routes().Routes() {
+	for _, r := range newService(nil, nil, nil).routes().Routes() {
 		if r.Method != http.MethodHead && isAPI(r.Path) {
-			served = append(served, r.Method+" "+regexp.MustCompile(`:(\w+)`).ReplaceAllString(r.Path, "{$1}"))
+			served = append(served, r.Method+" "+regexp.MustCompile(`:(\w+)`).ReplaceAllString(strings.Replace(r.Path, "*", ":path", 1), "{$1}"))
 		}
 	}
 	for path, item := range document().Paths.Map() {
@@ -94,7 +95,9 @@ func TestDocumentHasEveryMember(t *testing.T) {
 	}
 	for name, wire := range map[string]any{
 		"Problem": api.Problem{}, "Receipt": api.Receipt{}, "Page": api.Page{}, "Detail": api.Detail{},
-		"Finding": standard.Finding{}, "Key": api.KeyInfo{}, "Server": api.ServerInfo{},
+		"Finding": standard.Finding{}, "Key": api.KeyInfo{}, "Keys": api.Keys{}, "Server": api.ServerInfo{},
+		"History": api.History{}, "Revision": api.Revision{}, "Notice": api.Notice{},
+		"Events": api.Events{}, "Event": api.Event{}, "ActReceipt": api.ActReceipt{},
 	} {
 		var written []string
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(wire)) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/signing"
 	"github.com/assaybench/assay/server/internal/store"
 	"github.com/assaybench/assay/web"
@@ -42,6 +43,14 @@ func refuseField(status int, pointer, format string, args ...any) *refusal {
 	return refuseFields(status, records.Invalid{{Pointer: pointer, Detail: fmt.Sprintf(format, args...)}})
 }
 
+var ruleStatus = map[ledger.Cause]int{
+	ledger.Conflict:  http.StatusConflict,
+	ledger.Unknown:   http.StatusNotFound,
+	ledger.NotOwner:  http.StatusForbidden,
+	ledger.BadKey:    http.StatusUnauthorized,
+	ledger.TakenDown: http.StatusGone,
+}
+
 // refusalFor is the one place where errors get their status. What it does not know stays in the log.
 func refusalFor(err error, request *http.Request) *refusal {
 	if r, ok := errors.AsType[*refusal](err); ok {
@@ -53,8 +62,11 @@ func refusalFor(err error, request *http.Request) *refusal {
 	if syntax, ok := errors.AsType[*records.SyntaxError](err); ok {
 		return refuse(http.StatusBadRequest, "the signed document is not valid JSON: %v", syntax)
 	}
-	if conflict, ok := errors.AsType[*store.Conflict](err); ok {
-		return refuseField(http.StatusConflict, conflict.Pointer, "%s", conflict.Detail)
+	if rule, ok := errors.AsType[*ledger.Refusal](err); ok {
+		if rule.Pointer == "" {
+			return refuse(ruleStatus[rule.Cause], "%s", rule.Detail)
+		}
+		return refuseField(ruleStatus[rule.Cause], rule.Pointer, "%s", rule.Detail)
 	}
 	if router, ok := errors.AsType[*echo.HTTPError](err); ok && router.Code < http.StatusInternalServerError {
 		return refuse(router.Code, "this server has no %s %.200s; its API is described at /api/v1/openapi.json", request.Method, request.URL.Path)
@@ -64,6 +76,10 @@ func refusalFor(err error, request *http.Request) *refusal {
 		return refuse(http.StatusUnauthorized, "%v", err)
 	case errors.Is(err, store.ErrInvitation):
 		return refuse(http.StatusForbidden, "%v", err)
+	case errors.Is(err, errNoLogKey):
+		return refuse(http.StatusServiceUnavailable, "%v; its operator must give it the key with --log-key, or run `assay admin replace-log-key` if that is lost", errNoLogKey)
+	case errors.Is(err, store.ErrDiverged):
+		return refuse(http.StatusServiceUnavailable, "%v, so this server signs nothing more; its operator must restore the database", store.ErrDiverged)
 	case errors.Is(err, errBusy), request.Context().Err() != nil && !store.Unavailable(err):
 		return refuse(http.StatusServiceUnavailable, "%v", errBusy)
 	case store.Unavailable(err):
@@ -88,6 +104,7 @@ func (s *service) fail(err error, c echo.Context) {
 	}
 
 	header := c.Response().Header()
+	header.Set(echo.HeaderCacheControl, cacheNever) // a record or tile that is absent now may be here in a moment
 	switch r.status {
 	case http.StatusUnauthorized:
 		header.Set(echo.HeaderWWWAuthenticate, "Sigstore")
@@ -117,5 +134,5 @@ func (s *service) fail(err error, c echo.Context) {
 }
 
 func isAPI(path string) bool {
-	return strings.HasPrefix(path, "/api/") || path == "/healthz" || path == "/readyz"
+	return strings.HasPrefix(path, "/api/") || strings.HasPrefix(path, "/log/") || path == "/healthz" || path == "/readyz"
 }

@@ -3,17 +3,14 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
-	"maps"
+	"math"
 	"net/http"
-	"slices"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/server/internal/store"
-	"github.com/assaybench/assay/standard"
 )
 
 func (s *service) list(c echo.Context) error {
@@ -28,77 +25,21 @@ func (s *service) list(c echo.Context) error {
 	return s.sendJSON(c, http.StatusOK, page)
 }
 
-func (s *service) findRecord(c echo.Context) (r store.Record, err error) {
-	id := c.Param("id")
-	if err = store.ErrNotFound; api.IsReference(id) {
-		r, err = s.store.Record(c.Request().Context(), id)
+// record looks up anyone's text.
+func (s *service) record(ctx context.Context, reference string) (store.Record, error) {
+	if !api.IsReference(reference) {
+		return store.Record{}, store.ErrNotFound
 	}
+	return s.store.Record(ctx, reference)
+}
+
+func (s *service) findRecord(c echo.Context) (store.Record, error) {
+	id := c.Param("id")
+	r, err := s.record(c.Request().Context(), id)
 	if errors.Is(err, store.ErrNotFound) {
 		err = refuse(http.StatusNotFound, "this server has no record %.128q; give a whole id, or the SHA-256 of a record file", id)
 	}
 	return r, err
-}
-
-// An openRecord is a record with its bytes and its evidence in memory, until it is released.
-type openRecord struct {
-	store.Record
-	data    []byte
-	checked *standard.Checked
-	release func()
-}
-
-// openRecord checks a stored record again, which is what findings and charts are drawn from.
-func (s *service) openRecord(c echo.Context) (*openRecord, error) {
-	ctx := c.Request().Context()
-	record, err := s.findRecord(c)
-	if err != nil {
-		return nil, err
-	}
-	file, err := s.store.File(ctx, record)
-	if err != nil {
-		return nil, err
-	}
-	artifacts, err := s.store.Artifacts(ctx, record.SHA256)
-	if err != nil {
-		return nil, err
-	}
-	size := file.Size
-	for _, a := range artifacts {
-		size += a.Size
-	}
-	r := &openRecord{Record: record}
-	if r.release, err = acquire(ctx, s.downloads, size); err != nil {
-		return nil, err
-	}
-	if r.data, r.checked, err = s.load(ctx, file, artifacts); err != nil {
-		r.release()
-		return nil, err
-	}
-	return r, nil
-}
-
-func (s *service) load(ctx context.Context, file store.File, artifacts []store.File) ([]byte, *standard.Checked, error) {
-	data, err := s.store.Read(ctx, file)
-	if err != nil {
-		return nil, nil, err
-	}
-	evidence := records.Artifacts{}
-	for _, a := range artifacts {
-		if evidence[a.SHA256], err = s.store.Read(ctx, a); err != nil {
-			return nil, nil, err
-		}
-	}
-	release, err := acquire(ctx, s.rechecks, 1)
-	if err != nil {
-		return nil, nil, err
-	}
-	defer release()
-	checked, err := s.check(ctx, data, evidence.Get)
-	if err != nil && !errors.Is(err, errBusy) {
-		// Not wrapped, since it is no fault of this request.
-		err = fmt.Errorf("stored record %s no longer passes its check: %s", file.SHA256, err.Error())
-	}
-	return data, checked, err
 }
 
 func (s *service) detail(c echo.Context) error {
@@ -107,15 +48,52 @@ func (s *service) detail(c echo.Context) error {
 		return err
 	}
 	defer r.release()
-	return s.sendJSON(c, http.StatusOK, api.Detail{
-		Row:       r.Row,
-		Findings:  r.checked.Findings(),
-		Artifacts: slices.Sorted(maps.Keys(r.checked.Artifacts)),
-		Record:    r.data,
+	ctx := c.Request().Context()
+	d := api.Detail{
+		Row:      r.Row,
+		Declared: r.checked.Declared(),
+		Findings: r.findings(),
+		Record:   r.data,
 
 		BandwidthShare: r.checked.BandwidthShare(),
 		Conditions:     r.checked.Conditions(),
-	})
+	}
+	for _, a := range r.artifacts {
+		d.Artifacts = append(d.Artifacts, a.SHA256)
+	}
+	if d.Fate, err = s.store.Fate(ctx, r.Record); err != nil {
+		return err
+	}
+	if r.Successor != "" {
+		if d.SupersededBy, err = s.shortestName(ctx, r.Successor); err != nil {
+			return err
+		}
+	}
+	return s.sendJSON(c, http.StatusOK, d)
+}
+
+// shortestName is a record file's id, or its digest if the id leads to another file.
+func (s *service) shortestName(ctx context.Context, digest string) (*string, error) {
+	r, err := s.store.Record(ctx, digest)
+	if err != nil {
+		return nil, err
+	}
+	if r, err = s.store.Record(ctx, r.ID); r.SHA256 != digest {
+		return &digest, err
+	}
+	return &r.ID, err
+}
+
+func (s *service) history(c echo.Context) error {
+	record, err := s.findRecord(c)
+	if err != nil {
+		return err
+	}
+	history, err := s.store.History(c.Request().Context(), record, maxHistory)
+	if err != nil {
+		return err
+	}
+	return s.sendJSON(c, http.StatusOK, history)
 }
 
 func (s *service) recordFile(c echo.Context) error {
@@ -123,7 +101,7 @@ func (s *service) recordFile(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	file, err := s.store.File(c.Request().Context(), record)
+	file, err := s.store.File(c.Request().Context(), record.SHA256)
 	if err != nil {
 		return err
 	}
@@ -135,8 +113,14 @@ func (s *service) signature(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	bundle, err := s.store.Bundle(c.Request().Context(), record)
-	if err != nil {
+	index := &record.LogIndex
+	if given := c.QueryParam("index"); given != "" && number(&index, 0, math.MaxInt64)(given) != "" {
+		return refuse(http.StatusBadRequest, "the parameter \"index\" is %.50q; give the index of a log entry", given)
+	}
+	bundle, err := s.store.Bundle(c.Request().Context(), record.SHA256, *index)
+	if errors.Is(err, store.ErrNotFound) {
+		return refuse(http.StatusNotFound, "entry %d of the log is no submission of this record; leave out the index for the one that stands", *index)
+	} else if err != nil {
 		return err
 	}
 	return s.send(c, http.StatusOK, echo.MIMEApplicationJSON, bundle)

@@ -23,21 +23,23 @@ import (
 	"github.com/assaybench/assay/web"
 )
 
-// A service answers requests. All that it knows is in the store, so any number can share one.
+// A service answers requests. All that it knows is in the store or the log's key, so any number can share one.
 type service struct {
-	store *store.Store
-	log   *slog.Logger
-	pace  pace
+	store  *store.Store
+	notary *notary
+	log    *slog.Logger
+	pace   pace
 
 	uploads, downloads *semaphore.Weighted // bytes
 	checks             *semaphore.Weighted // derivations
 	rechecks           *semaphore.Weighted // those of them that readers may have, so that a crowd cannot keep publishers out
 }
 
-func newService(s *store.Store, log *slog.Logger) *service {
+func newService(s *store.Store, n *notary, log *slog.Logger) *service {
 	checks := int64(min(runtime.GOMAXPROCS(0), maxChecks))
 	return &service{
 		store:     s,
+		notary:    n,
 		log:       log,
 		pace:      defaultPace,
 		uploads:   semaphore.NewWeighted(uploadBudget),
@@ -60,14 +62,24 @@ func (s *service) routes() *echo.Echo {
 	get("/api/v1/records/:id", s.detail)
 	get("/api/v1/records/:id/record.json", s.recordFile)
 	get("/api/v1/records/:id/signature", s.signature)
+	get("/api/v1/records/:id/history", s.history)
+	get("/api/v1/records/:id/proof", s.proof)
+	get("/api/v1/records/:id/bundle.zip", s.archive)
 	get("/api/v1/artifacts/:sha256", s.artifact)
 	e.POST("/api/v1/statements", s.statement)
+	get("/api/v1/statements/:sha256", s.statementFile)
+	get("/api/v1/statements/:sha256/possession", s.possessionFile)
+	get("/api/v1/events", s.events)
+	get("/api/v1/keys", s.keys)
 	get("/api/v1/keys/:sha256", s.keyInfo)
 	get("/api/v1/keys/:sha256/key.pem", s.keyFile)
 	get("/api/v1/server", func(c echo.Context) error {
 		return s.sendJSON(c, http.StatusOK, api.ServerInfo{Origin: s.store.Origin()})
 	})
 	get("/api/v1/openapi.json", func(c echo.Context) error { return s.sendEmbedded(c, schemas.FS, "openapi.json") })
+	get("/log/key", s.logKey)
+	get("/log/checkpoint", s.checkpoint)
+	get("/log/tile/*", s.tile)
 	get("/healthz", s.alive)
 	get("/readyz", s.ready)
 

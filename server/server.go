@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -32,6 +33,9 @@ type Config struct {
 	Listen      string       // host:port; port 0 takes any that is free
 	Progress    io.Writer    // nil is silent
 	Logger      *slog.Logger // nil is silent
+	// LogKeyFile holds the log's private key, and is made if the log has none yet.
+	// By default it is in DataDir, or that folder's default, and is named after the log's origin.
+	LogKeyFile string
 }
 
 func (c Config) withDefaults() (Config, error) {
@@ -40,12 +44,22 @@ func (c Config) withDefaults() (Config, error) {
 	if c.Progress == nil {
 		c.Progress = io.Discard
 	}
-	if c.DataDir != "" || c.DatabaseURL != "" {
-		return c, nil
+	if strings.Contains(c.LogKeyFile, "PRIVATE+KEY+") {
+		return c, errors.New("--log-key and ASSAY_LOG_KEY take the path of a file; put the key in one")
+	}
+	var err error
+	if c.DatabaseURL == "" {
+		c.DataDir, err = c.dataDir()
+	}
+	return c, err
+}
+
+func (c Config) dataDir() (string, error) {
+	if c.DataDir != "" {
+		return c.DataDir, nil
 	}
 	home, err := dirs.Home()
-	c.DataDir = filepath.Join(home, "server")
-	return c, err
+	return filepath.Join(home, "server"), err
 }
 
 // A Server is serving in the background.
@@ -77,9 +91,13 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 		listener.Close()
 		return nil, err
 	}
+	notary := newNotary(db.Store, c)
+	if err := notary.ready(ctx); err != nil {
+		fmt.Fprintf(c.Progress, "This server will serve reads and refuse writes: %v\n", err)
+	}
 	s := &Server{url: baseURL(listener.Addr().(*net.TCPAddr)), db: db, failed: make(chan error, 1), closing: make(chan struct{})}
 	s.http = &http.Server{
-		Handler:           newService(db.Store, c.Logger).routes(),
+		Handler:           newService(db.Store, notary, c.Logger).routes(),
 		ErrorLog:          slog.NewLogLogger(c.Logger.Handler(), slog.LevelWarn),
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout,

@@ -49,7 +49,13 @@ func (s *service) submit(c echo.Context) error {
 	if err := admit(sub, artifacts); err != nil {
 		return err
 	}
+	if err := s.notary.ready(ctx); err != nil {
+		return err
+	}
 	receipt, created, err := s.store.Publish(ctx, sub)
+	if err == nil {
+		receipt.Proof, err = s.receiptProof(ctx, receipt.LogIndex)
+	}
 	if err != nil {
 		return err
 	}
@@ -74,18 +80,19 @@ func (s *service) readSigned(ctx context.Context, u *upload) (sub store.Submissi
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	signer, err := s.store.Key(ctx, bundle.KeyDigest())
-	if errors.Is(err, store.ErrNotFound) {
-		return sub, refuse(http.StatusUnauthorized, "key %.64q is not enrolled on this server; ask its operator for an invitation, then run `assay join`", bundle.KeyDigest())
-	} else if err != nil {
-		return sub, err
-	}
-	key, err := signing.ParsePublicKey([]byte(signer.PublicKey))
+	signer, key, err := s.signer(ctx, bundle)
 	if err != nil {
 		return sub, err
 	}
-	if _, err := bundle.Verify(key); err != nil {
+	statement, err := bundle.Verify(key)
+	if err != nil {
 		return sub, err
+	}
+	// A revoked key's signature is still good for asking whether its record arrived.
+	if revoked := signer.Logged().CheckSigner(signer.Digest, signer.Publisher); revoked != nil {
+		if _, err := s.record(ctx, statement.SubjectSHA256); errors.Is(err, store.ErrNotFound) {
+			return sub, revoked
+		}
 	}
 
 	if err := u.until(got, "record", "signature"); err != nil {

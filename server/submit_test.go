@@ -27,8 +27,8 @@ func TestPublishedBytesComeBackExactly(t *testing.T) {
 	receipt := as[api.Receipt](created)
 	want := api.Receipt{ID: r.parsed().ID, Publication: api.Publication{
 		SHA256: r.digest(), Evidence: standard.Recomputed, Publisher: "Lab", SubmittedBy: "Lab",
-		KeyDigest: key.Public().Digest(), PublishedAt: receipt.PublishedAt,
-	}}
+		KeyDigest: key.Public().Digest(), PublishedAt: receipt.PublishedAt, LogIndex: 1,
+	}, Proof: receipt.Proof}
 	if receipt != want || receipt.PublishedAt.IsZero() {
 		t.Fatalf("receipt %+v, want %+v", receipt, want)
 	}

@@ -81,6 +81,20 @@ func (u *upload) until(got map[string][]byte, want, other string) error {
 	return nil
 }
 
+// all reads every part, each of which may come once.
+func (u *upload) all() (map[string][]byte, error) {
+	for got := map[string][]byte{}; ; {
+		name, data, err := u.next()
+		switch {
+		case err != nil || name == "":
+			return got, err
+		case got[name] != nil:
+			return nil, refuse(http.StatusBadRequest, "the request has two parts named %s; %s", name, u.usage)
+		}
+		got[name] = data
+	}
+}
+
 // explain says why reading failed. The body knows better than the multipart reader.
 func (u *upload) explain() error {
 	_, large := errors.AsType[*http.MaxBytesError](u.body.err)

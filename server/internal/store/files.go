@@ -37,6 +37,15 @@ func (s *Store) Read(ctx context.Context, f File) ([]byte, error) {
 	if err := s.pool.QueryRow(ctx, `SELECT zstd FROM files WHERE sha256 = $1`, f.SHA256).Scan(&packed); err != nil {
 		return nil, found(err)
 	}
+	if len(packed) == 0 {
+		if err := checkKept(ctx, s.pool, f.SHA256); err != nil {
+			return nil, err
+		}
+	}
+	return unpack(f, packed)
+}
+
+func unpack(f File, packed []byte) ([]byte, error) {
 	data, err := decoder.DecodeAll(packed, make([]byte, 0, f.Size))
 	if err != nil || records.Digest(data) != f.SHA256 {
 		return nil, fmt.Errorf("file %s is damaged in the database; restore it from a backup", f.SHA256)
@@ -53,10 +62,11 @@ func (s *Store) Artifact(ctx context.Context, digest string) (File, error) {
 	return f, found(err)
 }
 
-// Artifacts lists what a record reaches, by digest.
+// Artifacts lists what a record reaches, by digest, but for what has been taken down.
 func (s *Store) Artifacts(ctx context.Context, recordDigest string) ([]File, error) {
 	rows, _ := s.pool.Query(ctx, `
 		SELECT f.sha256, f.size FROM record_artifacts a JOIN files f ON f.sha256 = a.artifact_sha256
-		WHERE a.record_sha256 = $1 ORDER BY f.sha256`, recordDigest)
+		WHERE a.record_sha256 = $1 AND NOT EXISTS (SELECT FROM takedowns t WHERE t.sha256 = f.sha256)
+		ORDER BY f.sha256`, recordDigest)
 	return pgx.CollectRows(rows, pgx.RowToStructByPos[File])
 }

@@ -2,18 +2,14 @@ package store
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/signing"
 )
-
-// ErrInvitation is wrapped by every refusal of an invitation.
-var ErrInvitation = errors.New("ask the server's operator for a new one")
 
 // A Key is an enrolled key.
 type Key struct {
@@ -21,9 +17,46 @@ type Key struct {
 	publisherID int64
 }
 
-// A querier is the pool or a transaction.
-type querier interface {
-	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+// Logged is the log's account of the key.
+func (k Key) Logged() *ledger.Key {
+	return &ledger.Key{Digest: k.Digest, Publisher: k.Publisher, EnrolledAt: k.EnrolledAt, RevokedAt: k.RevokedAt, CompromisedAt: k.CompromisedAt}
+}
+
+const selectKeys = `
+	SELECT k.sha256, k.pem, p.id, p.name, e.happened_at, k.event, coalesce(k.replaces, ''), ended.revoked_at, ended.compromised_at
+	FROM keys k JOIN publishers p ON p.id = k.publisher_id JOIN events e ON e.seq = k.event, LATERAL (
+		SELECT min(happened_at) AS revoked_at, min(compromised_at) AS compromised_at
+		FROM revocations v JOIN events ON seq = v.event WHERE v.key_sha256 = k.sha256) ended`
+
+func findKeys(ctx context.Context, db querier, condition string, args ...any) ([]Key, error) {
+	rows, _ := db.Query(ctx, selectKeys+" WHERE "+condition, args...)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (k Key, err error) {
+		var revoked, compromised *time.Time
+		err = row.Scan(&k.Digest, &k.PublicKey, &k.publisherID, &k.Publisher, &k.EnrolledAt, &k.LogIndex, &k.Replaces, &revoked, &compromised)
+		k.EnrolledAt, k.RevokedAt, k.CompromisedAt = k.EnrolledAt.UTC(), utc(revoked), utc(compromised)
+		return k, err
+	})
+}
+
+func findKey(ctx context.Context, db querier, digest string) (Key, error) {
+	keys, err := findKeys(ctx, db, `k.sha256 = $1::text`, digest)
+	switch {
+	case err != nil:
+		return Key{}, err
+	case len(keys) == 0:
+		return Key{}, ErrNotFound
+	}
+	return keys[0], nil
+}
+
+// keyView is the log's state as far as some keys go.
+func keyView(ctx context.Context, db querier, digests ...string) (*ledger.View, error) {
+	keys, err := findKeys(ctx, db, `k.sha256 = ANY($1::text[])`, digests)
+	view := &ledger.View{Keys: map[string]*ledger.Key{}}
+	for _, k := range keys {
+		view.Keys[k.Digest] = k.Logged()
+	}
+	return view, err
 }
 
 // Key returns the enrolled key with a digest.
@@ -31,88 +64,59 @@ func (s *Store) Key(ctx context.Context, digest string) (Key, error) {
 	return findKey(ctx, s.pool, digest)
 }
 
-func findKey(ctx context.Context, db querier, digest string) (k Key, err error) {
-	err = db.QueryRow(ctx, `
-		SELECT k.sha256, k.pem, p.id, p.name, e.happened_at
-		FROM keys k JOIN publishers p ON p.id = k.publisher_id JOIN events e ON e.seq = k.event
-		WHERE k.sha256 = $1::text`, digest).Scan(&k.Digest, &k.PublicKey, &k.publisherID, &k.Publisher, &k.EnrolledAt)
-	k.EnrolledAt = k.EnrolledAt.UTC()
-	return k, found(err)
-}
-
-// Invite notes an invitation by the digest of its token.
-func (s *Store) Invite(ctx context.Context, publisher, tokenDigest string, validFor time.Duration) error {
-	return s.write(ctx, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, `INSERT INTO invitations (sha256, publisher, expires_at) VALUES ($1, $2, clock_timestamp() + $3::interval)`,
-			tokenDigest, publisher, validFor)
-		return err
-	})
-}
-
-// Enrol adds a key on the operator's word. Doing so again changes nothing.
-func (s *Store) Enrol(ctx context.Context, publisher string, public *signing.PublicKey) error {
-	return s.write(ctx, func(tx pgx.Tx) error {
-		_, _, err := enrol(ctx, tx, publisher, public, nil)
-		return err
-	})
-}
-
-// Accept spends an invitation on a key, and keeps the statement by which the key accepted it.
-// The same key may accept it again, which changes nothing.
-func (s *Store) Accept(ctx context.Context, tokenDigest string, public *signing.PublicKey, statement []byte) (key Key, created bool, err error) {
-	err = s.write(ctx, func(tx pgx.Tx) error {
-		var (
-			publisher, acceptedBy string
-			expires               time.Time
-			expired               bool
-		)
-		err := tx.QueryRow(ctx, `
-			SELECT publisher, coalesce(accepted_by, ''), expires_at, expires_at <= clock_timestamp()
-			FROM invitations WHERE sha256 = $1`, tokenDigest).Scan(&publisher, &acceptedBy, &expires, &expired)
-		switch {
-		case errors.Is(err, pgx.ErrNoRows):
-			return fmt.Errorf("this server made no such invitation; check the token, or %w", ErrInvitation)
-		case err != nil:
-			return err
-		case acceptedBy == public.Digest():
-			key, err = findKey(ctx, tx, acceptedBy)
-			return err
-		case acceptedBy != "":
-			return fmt.Errorf("the invitation has been used by another key; %w", ErrInvitation)
-		case expired:
-			return fmt.Errorf("the invitation expired at %s; %w", expires.UTC().Format(time.RFC3339), ErrInvitation)
-		}
-		if key, created, err = enrol(ctx, tx, publisher, public, statement); err != nil {
-			return err
-		}
-		_, err = tx.Exec(ctx, `UPDATE invitations SET accepted_by = $1 WHERE sha256 = $2`, key.Digest, tokenDigest)
-		return err
-	})
-	return key, created, err
-}
-
-func enrol(ctx context.Context, tx pgx.Tx, publisher string, public *signing.PublicKey, statement []byte) (key Key, created bool, err error) {
-	folded := api.Fold(publisher)
-	key, err = findKey(ctx, tx, public.Digest())
-	if err == nil && api.Fold(key.Publisher) != folded {
-		err = &Conflict{Detail: fmt.Sprintf("key %.12s is enrolled for %q, so it cannot also sign for %q; use another key, such as a new ASSAY_HOME makes",
-			key.Digest, key.Publisher, publisher)}
+// Keys returns up to limit keys that were enrolled after an index of the log, of one publisher unless that is "".
+func (s *Store) Keys(ctx context.Context, publisher string, after int64, limit int) (page api.Keys, err error) {
+	keys, err := findKeys(ctx, s.pool, `$1 IN ('', p.folded) AND k.event > $2 ORDER BY k.event LIMIT $3`, api.Fold(publisher), after, limit+1)
+	if len(keys) > limit {
+		keys, page.Next = keys[:limit], &keys[limit-1].LogIndex
 	}
-	if !errors.Is(err, ErrNotFound) {
-		return key, false, err
+	for _, k := range keys {
+		page.Keys = append(page.Keys, k.KeyInfo)
 	}
+	return page, err
+}
 
-	event, err := appendEvent(ctx, tx, "enrol")
+// Revoke ends a key on the operator's word, and enrols its successor unless that is nil. compromised may be zero.
+func (s *Store) Revoke(ctx context.Context, key api.KeyInfo, successor *signing.PublicKey, compromised time.Time, reason string) error {
+	return s.write(ctx, func(tx *turn) error {
+		if successor != nil {
+			if err := tx.enrol(ctx, ledger.Entry{Publisher: key.Publisher, Operator: true}, successor); err != nil {
+				return err
+			}
+		}
+		return tx.revoke(ctx, ledger.Entry{
+			Kind: ledger.KindRevoke, Publisher: key.Publisher, Operator: true, Subject: key.Digest,
+			CompromisedAt: compromised.UTC().Truncate(time.Microsecond), Reason: reason,
+		})
+	})
+}
+
+// enrol adds a key, given an entry that says whose it is and who asks.
+func (t *turn) enrol(ctx context.Context, e ledger.Entry, public *signing.PublicKey) error {
+	e.Kind, e.Subject = ledger.KindEnrol, public.Digest()
+	view, err := keyView(ctx, t, e.Key, e.Subject)
 	if err != nil {
-		return Key{}, false, err
+		return err
 	}
-	var batch pgx.Batch
-	batch.Queue(`INSERT INTO publishers (name, folded) VALUES ($1, $2) ON CONFLICT (folded) DO NOTHING`, publisher, folded)
-	batch.Queue(`INSERT INTO keys (sha256, event, publisher_id, pem, enrolment) VALUES ($1, $2, (SELECT id FROM publishers WHERE folded = $3), $4, $5)`,
-		public.Digest(), event, folded, string(public.PEM()), statement)
-	if err := tx.SendBatch(ctx, &batch).Close(); err != nil {
-		return Key{}, false, err
+	index, err := t.append(ctx, view, e)
+	t.batch.Queue(`INSERT INTO publishers (name, folded) VALUES ($1, $2) ON CONFLICT (folded) DO NOTHING`, e.Publisher, api.Fold(e.Publisher))
+	t.batch.Queue(`
+		INSERT INTO keys (sha256, event, publisher_id, pem, replaces)
+		VALUES ($1::text, $2, (SELECT id FROM publishers WHERE folded = $3), $4, nullif(nullif($5, ''), $1::text))`,
+		e.Subject, index, api.Fold(e.Publisher), string(public.PEM()), e.Key)
+	return err
+}
+
+func (t *turn) revoke(ctx context.Context, e ledger.Entry) error {
+	view, err := keyView(ctx, t, e.Key, e.Subject)
+	if err != nil {
+		return err
 	}
-	key, err = findKey(ctx, tx, public.Digest())
-	return key, true, err
+	index, err := t.append(ctx, view, e)
+	var compromised *time.Time
+	if !e.CompromisedAt.IsZero() {
+		compromised = &e.CompromisedAt
+	}
+	t.batch.Queue(`INSERT INTO revocations (event, key_sha256, compromised_at) VALUES ($1, $2, $3)`, index, e.Subject, compromised)
+	return err
 }

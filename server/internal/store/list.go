@@ -5,35 +5,58 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/records/ledger"
+	"github.com/assaybench/assay/standard"
 )
 
 // A Query selects a page of records. "" and nil select all.
 type Query struct {
 	Words     string // each must appear, in any case
 	Publisher string // named in the record or its submitter, in any case
+	Submitter string // in any case
+	Key       string // the digest of the key that signed
 
 	Model, Engine, Hardware, Setup, Suite, Protocol, Cache, CellStatus, Evidence, State string
+
+	Published, Measured Period
 
 	Users, Context *int64
 	Before         *int64 // a cursor
 	Limit          int
 }
 
+// A Period includes both its ends. A zero end is open.
+type Period struct{ Since, Until time.Time }
+
+const (
+	isSuperseded  = `EXISTS (SELECT FROM successions WHERE predecessor = s.event)`
+	isWithdrawn   = `EXISTS (SELECT FROM withdrawals WHERE submission = s.event)`
+	isUnavailable = `EXISTS (SELECT FROM losses WHERE record_sha256 = r.sha256)`
+)
+
+// conditions are the SQL for each state and level of evidence.
+var conditions = map[string]string{
+	ledger.Current:       "NOT " + isSuperseded + " AND NOT " + isWithdrawn,
+	ledger.Superseded:    isSuperseded + " AND NOT " + isWithdrawn,
+	ledger.Withdrawn:     isWithdrawn,
+	standard.Recomputed:  "r.evidence = 'recomputed' AND NOT " + isUnavailable,
+	standard.Reported:    "r.evidence = 'reported' AND NOT " + isUnavailable,
+	standard.Unavailable: isUnavailable,
+}
+
 // List returns records, newest first. A record keeps its place for good, and places are given out
 // in the order of commit, so paging neither skips nor repeats while records arrive.
 func (s *Store) List(ctx context.Context, q Query) (api.Page, error) {
 	var page api.Page
-	if q.State != "" && q.State != api.Current {
-		return page, nil
-	}
 	sql, args := q.sql()
 	// A plan that is good for one value of a filter is bad for another, so none is kept.
 	rows, _ := s.pool.Query(ctx, sql, append([]any{pgx.QueryExecModeCacheDescribe}, args...)...)
-	matches, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (Record, error) { return scanRecord(row) })
+	matches, err := collectRecords(rows)
 	if len(matches) > q.Limit {
 		matches = matches[:q.Limit]
 		page.Next = new(strconv.FormatInt(matches[q.Limit-1].place, 10))
@@ -57,8 +80,8 @@ func (q Query) sql() (string, []any) {
 	for _, f := range []struct{ condition, value string }{
 		{"r.model = ?", q.Model}, {"r.engine = ?", q.Engine}, {"r.hardware = ?", q.Hardware},
 		{"r.setup = ?", q.Setup}, {"r.suite = ?", q.Suite}, {"r.protocol = ?", q.Protocol},
-		{"r.cache = ?", q.Cache}, {"r.cell_status = ?", q.CellStatus}, {"r.evidence = ?", q.Evidence},
-		{"? IN (r.named_folded, p.folded)", api.Fold(q.Publisher)},
+		{"r.cache = ?", q.Cache}, {"r.cell_status = ?", q.CellStatus}, {"s.key_sha256 = ?", q.Key},
+		{"? IN (r.named_folded, p.folded)", api.Fold(q.Publisher)}, {"p.folded = ?", api.Fold(q.Submitter)},
 	} {
 		if f.value != "" {
 			where(f.condition, f.value)
@@ -70,6 +93,24 @@ func (q Query) sql() (string, []any) {
 	}{{"r.users = ?::bigint", q.Users}, {"r.context = ?::bigint", q.Context}, {"r.event < ?", q.Before}} {
 		if f.value != nil {
 			where(f.condition, *f.value)
+		}
+	}
+	for _, f := range []struct {
+		condition string
+		value     time.Time
+	}{
+		{"e.happened_at >= ?", q.Published.Since}, {"e.happened_at <= ?", q.Published.Until},
+		// This follows from the last, and lets the walk along the index begin at the right place.
+		{"r.event < coalesce((SELECT seq FROM events WHERE happened_at > ? ORDER BY happened_at, seq LIMIT 1), 1::bigint << 62)", q.Published.Until},
+		{"r.measured_at >= ?", q.Measured.Since}, {"r.measured_at <= ?", q.Measured.Until},
+	} {
+		if !f.value.IsZero() {
+			where(f.condition, f.value)
+		}
+	}
+	for _, choice := range []string{q.State, q.Evidence} {
+		if choice != "" {
+			sql.WriteString(" AND " + conditions[choice])
 		}
 	}
 	for word := range strings.FieldsSeq(api.Fold(q.Words)) {

@@ -1,5 +1,6 @@
 // Package store keeps a server's whole state in Postgres. It checks no signatures and derives no
 // records: it is given what has passed, and decides only what depends on what it already holds.
+// A write that the log's rules forbid fails with a [*ledger.Refusal].
 package store
 
 import (
@@ -20,16 +21,8 @@ import (
 	"github.com/assaybench/assay/internal/api"
 )
 
-// ErrNotFound is for a record, artifact or key that the store does not hold.
+// ErrNotFound is for whatever the store does not hold.
 var ErrNotFound = errors.New("not found")
-
-// A Conflict is a write that what is already stored rules out.
-type Conflict struct {
-	Pointer string // to the field at fault, if there is one
-	Detail  string
-}
-
-func (c *Conflict) Error() string { return c.Detail }
 
 // Keys of advisory locks, which are "assay" and a number.
 const (
@@ -77,6 +70,9 @@ func (s *Store) prepare(ctx context.Context) (err error) {
 	}
 	if err := s.pool.QueryRow(ctx, `SELECT origin FROM server`).Scan(&s.origin); err != nil {
 		return fmt.Errorf("the database is not Assay's: %w; give --database an empty one", oneLine{err})
+	}
+	if err := s.backfill(ctx); err != nil {
+		return fmt.Errorf("cannot enter the database's earlier events in its log: %w", err)
 	}
 	return nil
 }
@@ -144,34 +140,10 @@ func Unavailable(err error) bool {
 	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, pgconn.ErrConnClosed)
 }
 
-// write runs change in a transaction that is durable when it returns. Writers of every server on the
-// database take turns, so what change reads stays true, and events are numbered in the order of commit.
-func (s *Store) write(ctx context.Context, change func(pgx.Tx) error) error {
-	// Read committed, so that each statement sees what the lock's last holder wrote.
-	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
-		_, err := tx.Exec(ctx, `
-			SELECT pg_advisory_xact_lock($1),
-			       CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`,
-			int64(eventLock))
-		if err != nil {
-			return err
-		}
-		return change(tx)
-	})
-	if err != nil {
-		return oneLine{err}
-	}
-	return nil
-}
-
-// appendEvent returns the number of a new event.
-func appendEvent(ctx context.Context, tx pgx.Tx, kind string) (seq int64, err error) {
-	err = tx.QueryRow(ctx, `
-		WITH last AS (SELECT * FROM events ORDER BY seq DESC LIMIT 1)
-		INSERT INTO events (seq, kind, happened_at)
-		VALUES (coalesce((SELECT seq + 1 FROM last), 0), $1, greatest(clock_timestamp(), (SELECT happened_at FROM last)))
-		RETURNING seq`, kind).Scan(&seq)
-	return seq, err
+// A querier is the pool or a transaction.
+type querier interface {
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
 }
 
 // found turns pgx's word for nothing into ours.

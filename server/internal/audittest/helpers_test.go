@@ -1,0 +1,269 @@
+// Package audittest holds a real server on real Postgres to account, as its readers do: through the client.
+package audittest
+
+import (
+	"context"
+	"crypto/elliptic"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/jackc/pgx/v5"
+	"github.com/sigstore/sigstore/pkg/cryptoutils"
+
+	"github.com/assaybench/assay/client"
+	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/records/signing"
+	"github.com/assaybench/assay/server"
+	"github.com/assaybench/assay/server/internal/postgres"
+	"github.com/assaybench/assay/standard"
+)
+
+var (
+	clusterURL string
+	seeds      atomic.Uint64
+)
+
+func TestMain(m *testing.M) {
+	dir := must(os.MkdirTemp("", "assay-audit-test-"))
+	cluster := must(postgres.Start(context.Background(), dir, os.Stderr))
+	clusterURL = cluster.URL()
+	code := m.Run()
+	if err := errors.Join(cluster.Stop(), os.RemoveAll(dir)); err != nil {
+		fmt.Println(err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantError(t *testing.T, err error, texts ...string) {
+	t.Helper()
+	if err == nil || strings.Contains(err.Error(), "\n") {
+		t.Fatalf("got %q, want an error of one line with %q", err, texts)
+	}
+	for _, text := range texts {
+		if !strings.Contains(err.Error(), text) {
+			t.Errorf("%q is not in %q", text, err)
+		}
+	}
+}
+
+func databaseURL(name string) string { return strings.Replace(clusterURL, "/assay?", "/"+name+"?", 1) }
+
+func execute(t *testing.T, url, sql string, args ...any) (rows int64) {
+	t.Helper()
+	conn := must(pgx.Connect(t.Context(), url))
+	defer conn.Close(t.Context())
+	// As a superuser can: with no triggers, and so no foreign keys.
+	must(conn.Exec(t.Context(), "SET session_replication_role = replica"))
+	tag, err := conn.Exec(t.Context(), sql, args...)
+	check(t, err)
+	return tag.RowsAffected()
+}
+
+func copyDatabase(t *testing.T, template string) string {
+	name := "test_" + records.NewID()
+	execute(t, clusterURL, "CREATE DATABASE "+name+" TEMPLATE "+template)
+	return name
+}
+
+// A site is a server at an address that outlasts restarts, where a test can come between it and its clients.
+type site struct {
+	t        *testing.T
+	url      string
+	database string
+	config   server.Config
+	admin    *server.Admin
+	server   *server.Server
+	c        *client.Client // the publishers', which remembers nothing across a restart
+
+	target atomic.Pointer[url.URL]
+	// hook sees each request first, and returns true if it has answered.
+	hook atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
+}
+
+func newSite(t *testing.T) *site {
+	s := &site{t: t, config: server.Config{Listen: "127.0.0.1:0", LogKeyFile: filepath.Join(t.TempDir(), "log.key")}}
+	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(s.target.Load()) }, ErrorLog: log.New(io.Discard, "", 0)}
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if hook := s.hook.Load(); hook == nil || !(*hook)(w, r) {
+			proxy.ServeHTTP(w, r)
+		}
+	}))
+	s.url = front.URL
+	s.start(copyDatabase(t, "template1"))
+	t.Cleanup(func() { front.Close(); s.stop() })
+	return s
+}
+
+func (s *site) start(database string) {
+	s.database, s.config.DatabaseURL = database, databaseURL(database)
+	s.server, s.admin = must(server.Start(s.t.Context(), s.config)), must(server.OpenAdmin(s.t.Context(), s.config))
+	s.target.Store(must(url.Parse(s.server.URL())))
+	s.c = must(client.New(s.url))
+}
+
+func (s *site) stop() { check(s.t, errors.Join(s.admin.Close(), s.server.Close())) }
+
+func (s *site) backup() string {
+	s.stop()
+	defer s.start(s.database)
+	return copyDatabase(s.t, s.database)
+}
+
+func (s *site) restore(backup string) {
+	s.stop()
+	s.start(copyDatabase(s.t, backup))
+}
+
+func (s *site) intercept(hook func(http.ResponseWriter, *http.Request) bool) { s.hook.Store(&hook) }
+
+// reader is a client in a process of its own, on the machine with a home.
+func (s *site) reader(home string) *client.Client {
+	c := must(client.New(s.url))
+	c.Remember(home, nil)
+	return c
+}
+
+func (s *site) logKey() string {
+	return must(s.reader("").Pin(s.t.Context(), client.Accept{})).Trust.Key
+}
+
+// audit mirrors the site, which must be sound.
+func (s *site) audit(dir string) *client.Mirrored {
+	s.t.Helper()
+	m, err := s.reader("").Mirror(s.t.Context(), dir, client.MirrorOptions{})
+	if err != nil || len(m.Faults) > 0 {
+		s.t.Fatalf("%v\n%s", err, strings.Join(m.Faults, "\n"))
+	}
+	return m
+}
+
+// newKey skips the encryption that makes a stored key slow to open.
+func newKey() *signing.Key {
+	private, _, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), nil)
+	return must(signing.ParseKey(must(private, err), ""))
+}
+
+func (s *site) join(publisher string) *signing.Key {
+	key := newKey()
+	must(s.c.Enrol(s.t.Context(), key, must(s.admin.Invite(s.t.Context(), publisher, time.Hour))))
+	return key
+}
+
+// A file is a record with its evidence.
+type file struct {
+	data      []byte
+	artifacts records.Artifacts
+}
+
+func (f file) digest() string { return records.Digest(f.data) }
+
+func (f file) checked() *standard.Checked { return must(standard.Check(f.data, f.artifacts.Get)) }
+
+func (f file) trace() string { return f.checked().Evidence.Outcome.TraceSHA256[0] }
+
+func (f file) signed(key *signing.Key) *client.Signed {
+	return &client.Signed{ID: must(records.Parse(f.data)).ID, Record: f.data, Bundle: must(key.SignRecord(f.data)), Artifacts: f.artifacts}
+}
+
+func (f file) superseding(digests ...string) file {
+	return file{must(records.Supersede(f.data, digests...)), f.artifacts}
+}
+
+func (f file) corrected(hardware string) file {
+	change := records.Change{Field: "system.hardware", Now: jsontext.Value(`"` + hardware + `"`)}
+	return file{must(standard.Correct(f.data, f.digest(), []records.Change{change}, "mislabelled", time.Now())), f.artifacts}
+}
+
+func measured(t *testing.T, publisher string) file {
+	run := evidencetest.NewRun(t, seeds.Add(1))
+	data, artifacts := run.Record(run.Cell(evidencetest.Cold(1, 1000)), publisher)
+	return file{data, artifacts}
+}
+
+// foreign is another harness's record, which names a publisher.
+func foreign(publisher string) file {
+	sample := string(must(os.ReadFile("../../../examples/samples/olir-record.json")))
+	return file{data: []byte(strings.NewReplacer("93f3eb0f88f141a897062601", records.NewID(), "Skilak Keep", publisher).Replace(sample))}
+}
+
+func (s *site) publish(key *signing.Key, f file) file {
+	s.t.Helper()
+	_, err := s.c.Submit(s.t.Context(), f.signed(key))
+	check(s.t, err)
+	return f
+}
+
+func (s *site) act(key *signing.Key, act records.Act) client.ActReceipt {
+	s.t.Helper()
+	receipt, err := s.c.Act(s.t.Context(), act, key, nil)
+	check(s.t, err)
+	return receipt
+}
+
+func (s *site) takeDown(digest string) {
+	must(s.admin.TakeDown(s.t.Context(), []string{digest}, "held a secret", false))
+}
+
+func withdrawal(digests ...string) *records.Withdrawal {
+	return &records.Withdrawal{Records: digests, Reason: "throttled"}
+}
+
+func rotation(to *signing.Key) *records.Rotation {
+	return &records.Rotation{New: to.Public().Digest(), PublicKey: string(to.Public().PEM())}
+}
+
+// A story is a site on which one of everything has happened.
+type story struct {
+	*site
+	lab, stolen                                                       *signing.Key
+	current, old, correction, withdrawn, lost, gone, doubted, claimed file
+}
+
+func newStory(t *testing.T) *story {
+	s := &story{site: newSite(t)}
+	first, other := s.join("Lab"), newKey()
+	check(t, s.admin.Enrol(t.Context(), "Other", other.Public()))
+	s.lab, s.stolen = newKey(), s.join("Lab")
+	s.old = s.publish(first, measured(t, "Lab"))
+	must(s.c.Act(t.Context(), rotation(s.lab), first, s.lab))
+	s.correction = s.publish(s.lab, s.old.corrected("Another machine"))
+	s.current, s.withdrawn = s.publish(s.lab, measured(t, "Lab")), s.publish(s.lab, measured(t, "Lab"))
+	s.act(s.lab, withdrawal(s.withdrawn.digest()))
+	s.lost, s.gone = s.publish(s.lab, measured(t, "Lab")), s.publish(s.lab, measured(t, "Lab"))
+	s.takeDown(s.lost.trace())
+	s.takeDown(s.gone.digest())
+	s.claimed = s.publish(s.lab, s.publish(other, foreign("Lab")))
+	s.doubted = measured(t, "Lab")
+	published := must(s.c.Submit(t.Context(), s.doubted.signed(s.stolen))).PublishedAt
+	s.act(s.lab, &records.Revocation{Revoked: s.stolen.Public().Digest(), CompromisedAt: published})
+	return s
+}

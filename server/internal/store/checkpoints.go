@@ -1,0 +1,112 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/assaybench/assay/records/ledger"
+)
+
+// ErrDiverged is for a log that is not what was signed before, with entries added.
+var ErrDiverged = errors.New("the database's log does not extend one that has been signed")
+
+// A Checkpoint is a signed tree. The zero value is none.
+type Checkpoint struct {
+	tlog.Tree
+	Note []byte
+	Key  string // that signed it
+}
+
+// A Head is how far the log has come.
+type Head struct {
+	Size   int64
+	Key    string     // the log's public key; "" until a server has made one
+	Signed Checkpoint // the latest, perhaps of fewer entries or by an earlier key
+}
+
+// Head reads what has been committed.
+func (s *Store) Head(ctx context.Context) (h Head, err error) {
+	err = s.pool.QueryRow(ctx, `
+		SELECT `+logSize+`, coalesce((SELECT public_key FROM log_keys ORDER BY generation DESC LIMIT 1), ''), c.note, coalesce(c.public_key, '')
+		FROM (SELECT) one LEFT JOIN (
+			SELECT note, public_key FROM checkpoints JOIN log_keys USING (generation) ORDER BY size DESC, generation DESC LIMIT 1
+		) c ON true`).Scan(&h.Size, &h.Key, &h.Signed.Note, &h.Signed.Key)
+	if err != nil || h.Signed.Note == nil {
+		return h, err
+	}
+	err = h.Signed.open()
+	return h, err
+}
+
+func (c *Checkpoint) open() (err error) {
+	if c.Tree, err = ledger.OpenCheckpoint(c.Note, c.Key); err != nil {
+		return fmt.Errorf("%w: %w", errLogDamaged, err)
+	}
+	return nil
+}
+
+// FirstCheckpoint returns the smallest checkpoint by a key that covers the entry at an index.
+func (s *Store) FirstCheckpoint(ctx context.Context, index int64, key string) (Checkpoint, error) {
+	c := Checkpoint{Key: key}
+	err := s.pool.QueryRow(ctx, `
+		SELECT note FROM checkpoints WHERE size > $1 AND generation = (SELECT generation FROM log_keys WHERE public_key = $2)
+		ORDER BY size LIMIT 1`, index, key).Scan(&c.Note)
+	if err == nil {
+		err = c.open()
+	}
+	return c, err
+}
+
+// Sign makes and keeps the checkpoint of a head, unless its tree conflicts with the one signed last, or with another.
+func (s *Store) Sign(ctx context.Context, h Head, signer *ledger.Signer, another tlog.Tree) (Checkpoint, error) {
+	c := Checkpoint{Tree: tlog.Tree{N: h.Size}, Key: signer.PublicKey()}
+	var err error
+	if c.Hash, err = tlog.TreeHash(c.N, s.hashReader(ctx)); err != nil {
+		return c, err
+	}
+	if err = s.checkExtends(ctx, c.Tree, h.Signed.Tree); err == nil && another != h.Signed.Tree {
+		err = s.checkExtends(ctx, c.Tree, another)
+	}
+	if err != nil {
+		return c, err
+	}
+	if c.Note, err = signer.Sign(c.Tree); err != nil {
+		return c, err
+	}
+	// Another server may have got there first, with the same bytes.
+	_, err = s.pool.Exec(ctx, `
+		INSERT INTO checkpoints (size, generation, note) SELECT $1, generation, $2 FROM log_keys WHERE public_key = $3
+		ON CONFLICT DO NOTHING`, c.N, c.Note, c.Key)
+	return c, err
+}
+
+func (s *Store) checkExtends(ctx context.Context, tree, earlier tlog.Tree) error {
+	if earlier.N == 0 {
+		return nil
+	}
+	if earlier.N <= tree.N {
+		proof, err := tlog.ProveTree(tree.N, earlier.N, s.hashReader(ctx))
+		if err != nil || tlog.CheckTree(proof, tree.N, tree.Hash, earlier.N, earlier.Hash) == nil {
+			return err
+		}
+	}
+	return fmt.Errorf("%w, of %d entries with the root %s", ErrDiverged, earlier.N, earlier.Hash)
+}
+
+// ReplaceLogKey makes public the log's key if that is still old, which is "" for none. It returns the key that the log then has.
+func (s *Store) ReplaceLogKey(ctx context.Context, old, public string) (current string, err error) {
+	err = s.write(ctx, func(tx *turn) error {
+		var generations int
+		err := tx.QueryRow(ctx, `SELECT count(*), coalesce((array_agg(public_key ORDER BY generation DESC))[1], '') FROM log_keys`).
+			Scan(&generations, &current)
+		if err == nil && current == old {
+			current = public
+			tx.batch.Queue(`INSERT INTO log_keys (generation, public_key) VALUES ($1, $2)`, generations+1, public)
+		}
+		return err
+	})
+	return current, err
+}

@@ -1,0 +1,89 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	"golang.org/x/mod/sumdb/tlog"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/assaybench/assay/records/ledger"
+	"github.com/assaybench/assay/server/internal/store"
+)
+
+// A notary signs checkpoints. It signs only what has been committed, and only a tree that
+// extends both the last one that the database holds and the last one that it signed itself.
+type notary struct {
+	store  *store.Store
+	config Config
+	signer atomic.Pointer[ledger.Signer] // nil unless the last attempt to sign worked
+
+	pen    *semaphore.Weighted // held to sign, so that those who wait for it share one checkpoint
+	signed tlog.Tree           // guarded by pen
+}
+
+func newNotary(s *store.Store, c Config) *notary {
+	return &notary{store: s, config: c, pen: semaphore.NewWeighted(1)}
+}
+
+// ready says why a write could get no receipt, before anything is written.
+func (n *notary) ready(ctx context.Context) error {
+	head, err := n.store.Head(ctx)
+	if signer := n.signer.Load(); err != nil || signer != nil && signer.PublicKey() == head.Key {
+		return err
+	}
+	_, err = n.sign(ctx, func(store.Head) bool { return false })
+	return err
+}
+
+// latest returns a checkpoint of everything committed so far, or the last one signed if this server cannot sign.
+func (n *notary) latest(ctx context.Context) (store.Checkpoint, error) { return n.covering(ctx, -1) }
+
+// covering is [notary.latest], but fails unless the checkpoint covers the entry at an index.
+func (n *notary) covering(ctx context.Context, index int64) (store.Checkpoint, error) {
+	head, err := n.store.Head(ctx)
+	if err != nil {
+		return store.Checkpoint{}, err
+	}
+	size := max(head.Size, index+1)
+	willDo := func(h store.Head) bool { return h.Signed.Note != nil && h.Signed.N >= size && h.Signed.Key == h.Key }
+	if willDo(head) {
+		return head.Signed, nil
+	}
+	checkpoint, err := n.sign(ctx, willDo)
+	switch {
+	case err == nil && checkpoint.N <= index:
+		err = store.ErrDiverged // an event has lost its entry
+	case (errors.Is(err, errNoLogKey) || errors.Is(err, store.ErrDiverged)) && head.Signed.Note != nil && head.Signed.N > index:
+		return head.Signed, nil
+	}
+	return checkpoint, err
+}
+
+// sign makes a new checkpoint, unless one that will do has been made in the meantime.
+func (n *notary) sign(ctx context.Context, willDo func(store.Head) bool) (store.Checkpoint, error) {
+	release, err := acquire(ctx, n.pen, 1)
+	if err != nil {
+		return store.Checkpoint{}, err
+	}
+	defer release()
+	head, err := n.store.Head(ctx)
+	if err != nil || willDo(head) {
+		return head.Signed, err
+	}
+	signer := n.signer.Load()
+	if signer == nil || signer.PublicKey() != head.Key {
+		if signer, err = loadLogKey(ctx, n.store, n.config, head.Key); err != nil {
+			return store.Checkpoint{}, err
+		}
+	}
+	checkpoint, err := n.store.Sign(ctx, head, signer, n.signed)
+	if err != nil {
+		n.signer.Store(nil)
+		return store.Checkpoint{}, err
+	}
+	n.signer.Store(signer)
+	n.signed = checkpoint.Tree
+	return checkpoint, nil
+}
