@@ -129,6 +129,9 @@ func TestARealContainer(t *testing.T) {
 				t.Errorf("%s gave %q, %v", route, got, err)
 			}
 		}
+		if line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", process.Pid())); !strings.HasPrefix(string(line), "/server\x00") {
+			t.Errorf("the engine's pid is that of %q", line)
+		}
 		build, _ := p.Identify(t.Context())
 		if want := podman("image", "inspect", "--log-level", "error", "--format", "{{.Digest}}", testImage); build.ImageDigest != want || build.Image != "[registry]/lab/engine:1" {
 			t.Errorf("the image %s is described as %+v", want, build)
