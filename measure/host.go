@@ -74,7 +74,7 @@ func (h *host) memoryBandwidth(ctx context.Context, p *progress) records.Bandwid
 	}
 	var err error
 	if *h.bandwidth, err = bandwidth.Measure(ctx, h.gpus); err == nil {
-		p.say("  %s memory reads at %s", h.bandwidth.Memory, bandwidth.Rates(*h.bandwidth))
+		p.say("  memory bandwidth: %s", bandwidth.Rates(*h.bandwidth))
 	} else if ctx.Err() == nil {
 		p.say("Note: memory bandwidth is not measured: %v", err)
 	}

@@ -65,7 +65,7 @@ func TestOnlyTheEnginesOwnMemoryIsMeasured(t *testing.T) {
 		gpus, rates int
 		says        string
 	}{
-		{engine.Description{Build: on("cuda"), GPUs: 1}, 1, 1, "gpu memory reads at"},
+		{engine.Description{Build: on("cuda"), GPUs: 1}, 1, 1, "memory bandwidth: "},
 		{engine.Description{Build: on("cuda")}, 2, 0, "Note: memory bandwidth is not measured: GPU 1"},
 		{engine.Description{Build: on("metal")}, 0, 0, ""},
 		{engine.Description{Build: on("cpu"), Remote: true}, 0, 0, ""},

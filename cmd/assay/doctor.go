@@ -103,9 +103,14 @@ func printPrograms(page display.Page, r *doctor.Report) {
 	containers := r.Containers
 	containers.Name = "containers"
 	for _, p := range append(slices.Clone(r.Engines), containers) {
-		state := cmp.Or(commas(p.Version, p.Backend, p.Path), "not found")
-		if p.Problem != "" {
+		state := "not found"
+		switch {
+		case p.Problem != "":
 			state = "unusable: " + p.Problem
+		case p.Path != "":
+			state = commas(p.Version, p.Backend, p.Path)
+		case p.Installable:
+			state += "; a run installs it"
 		}
 		rows = append(rows, []string{p.Name, state})
 	}

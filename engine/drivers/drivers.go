@@ -77,6 +77,9 @@ func Find(ctx context.Context, name string) (engine.Installed, error) {
 	return all[name].find(ctx)
 }
 
+// Installs reports whether a run installs the engine where it is missing.
+func Installs(name string) bool { return all[name].needs.packages != nil }
+
 // FindContainerRuntime returns the path of the Docker or Podman client that would start an image,
 // or "" if there is none. The error says why one that is there does not work.
 func FindContainerRuntime(ctx context.Context) (string, error) {

@@ -46,11 +46,12 @@ type Meter struct {
 
 // A Program has neither a path nor a problem if this machine lacks it.
 type Program struct {
-	Name    string `json:"name,omitzero"`
-	Path    string `json:"path,omitzero"`
-	Version string `json:"version,omitzero"`
-	Backend string `json:"backend,omitzero"`
-	Problem string `json:"problem,omitzero"` // why it cannot be used
+	Name        string `json:"name,omitzero"`
+	Path        string `json:"path,omitzero"`
+	Version     string `json:"version,omitzero"`
+	Backend     string `json:"backend,omitzero"`
+	Problem     string `json:"problem,omitzero"`     // why it cannot be used
+	Installable bool   `json:"installable,omitzero"` // by a run that needs it
 }
 
 // Options add to an examination.
@@ -118,7 +119,7 @@ func (r *Report) findPrograms(ctx context.Context) {
 	finding.Wait()
 	for i, e := range found {
 		if !errors.Is(errs[i], errors.ErrUnsupported) {
-			r.Engines = append(r.Engines, Program{names[i], e.Path, e.Version, e.Backend, problem(errs[i])})
+			r.Engines = append(r.Engines, Program{names[i], e.Path, e.Version, e.Backend, problem(errs[i]), drivers.Installs(names[i])})
 			r.Doubts = slices.Concat(r.Doubts, e.Doubts)
 		}
 	}
