@@ -29,10 +29,11 @@ type (
 
 // A Client talks to one server. It is safe for concurrent use.
 type Client struct {
-	base  string // with no trailing slash
-	shown string // the same without a user and password
-	http  *http.Client
-	stall time.Duration // how long a request may go without a byte moving
+	base    string // with no trailing slash
+	shown   string // the same without a user and password
+	http    *http.Client
+	stall   time.Duration // how long a request may go without a byte moving
+	retries int           // of a read that the server is too busy for
 
 	pins   *pins.Store
 	notify func(message string)
@@ -109,8 +110,13 @@ func (c *Client) notAssay(format string, args ...any) error {
 }
 
 func (c *Client) untrue(format string, args ...any) error {
-	return fmt.Errorf("%s cannot be believed: %w; tell its operator", c.shown, fmt.Errorf(format, args...))
+	return fmt.Errorf("%s cannot be believed: %w; tell its operator", c.shown, untruth{fmt.Errorf(format, args...)})
 }
+
+// An untruth is something served that is provably wrong, as opposed to a request that failed.
+type untruth struct{ error }
+
+func (u untruth) Unwrap() error { return u.error }
 
 // A Problem is a server's refusal. Its texts are the server's, each made into one printable line.
 type Problem struct {

@@ -48,7 +48,7 @@ func TestJoinSubmitListVerify(t *testing.T) {
 		must(live.get(ctx, strings.TrimPrefix(receipt.URL, live.URL()), maxListBytes))
 		for _, id := range []string{receipt.ID, receipt.SHA256} {
 			v := must(live.Verify(ctx, id))
-			if want := (Verified{v.Checked, receipt.SHA256, signed.KeyDigest, publisher, claimed}); *v != want || v.Checked.Level != level {
+			if want := (Verified{v.Checked, receipt.SHA256, signed.KeyDigest, publisher, claimed, v.Log}); *v != want || v.Checked.Level != level {
 				t.Errorf("verified %+v, want %+v", v, want)
 			}
 		}

@@ -47,10 +47,18 @@ func (c *Client) tile(ctx context.Context, t tlog.Tile) ([]byte, error) {
 func fromTree[T any](ctx context.Context, c *Client, tree tlog.Tree, compute func(tlog.HashReader) (T, error)) (T, error) {
 	source := &tiles{ctx: ctx, c: c}
 	result, err := compute(tlog.TileHashReader(tree, source))
-	if err != nil && source.failed == nil {
-		err = c.untrue("its log's hashes are not those of its checkpoint of %d entries", tree.N)
+	if err != nil {
+		err = source.blame(tree)
 	}
 	return result, err
+}
+
+// blame says why hashes could not be read.
+func (t *tiles) blame(tree tlog.Tree) error {
+	if t.failed != nil {
+		return t.failed
+	}
+	return t.c.untrue("its log's hashes are not those of its checkpoint of %d entries", tree.N)
 }
 
 // agree reports whether the smaller of two trees is the beginning of the larger.

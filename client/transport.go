@@ -38,8 +38,17 @@ type part struct {
 }
 
 func (c *Client) get(ctx context.Context, path string, limit int64) ([]byte, error) {
-	_, body, err := c.do(ctx, http.MethodGet, path, "", nil, limit)
-	return body, err
+	for try := 0; ; try++ {
+		_, body, err := c.do(ctx, http.MethodGet, path, "", nil, limit)
+		if status := statusOf(err); try == c.retries || status != http.StatusServiceUnavailable && status != http.StatusTooManyRequests {
+			return body, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(time.Second << try):
+		}
+	}
 }
 
 func (c *Client) getJSON(ctx context.Context, path string, limit int64, into any) error {

@@ -5,11 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/signing"
 	"github.com/assaybench/assay/standard"
 )
@@ -17,22 +19,83 @@ import (
 // Verified is a published record whose signature and figures have been checked on this machine.
 type Verified struct {
 	Checked     *standard.Checked
-	SHA256      string // of the record file
-	KeyDigest   string // of the key that signed it
-	SubmittedBy string // whose key that is, which is the one thing here on the server's word
-	Claimed     bool   // the record names a publisher other than SubmittedBy
+	SHA256      string  // of the record file
+	KeyDigest   string  // of the key that signed it
+	SubmittedBy string  // whose key that is, by the log, or on the server's word if it keeps none
+	Claimed     bool    // the record names a publisher other than SubmittedBy
+	Log         *Logged // nil if the server keeps no log
+}
+
+// Findings are those of the record, and those that follow from the log.
+func (v *Verified) Findings() []standard.Finding {
+	findings := v.Checked.Findings()
+	if log := v.Log; log != nil && (ledger.Key{CompromisedAt: log.CompromisedAt}).Doubted(log.PublishedAt) {
+		findings = append(findings, standard.KeyCompromised(log.PublishedAt, log.CompromisedAt))
+	}
+	if v.Checked.Level == standard.Unavailable {
+		findings = append(findings, standard.EvidenceUnavailable())
+	}
+	return findings
 }
 
 // Verify fetches a record by its id or its file's SHA-256, with its signature, key and evidence.
-// It verifies the signature, derives the record again, and checks what the server says about it.
+// It verifies the signature, derives the record again, proves it and its key in the pinned log, and checks
+// what the server says about it. With [ErrUnavailable] it also returns what it did find.
 func (c *Client) Verify(ctx context.Context, id string) (*Verified, error) {
-	if !api.IsReference(id) {
-		return nil, fmt.Errorf("%.130q is not a record's id; give one as `assay submit` prints it, or the SHA-256 of a record file", id)
-	}
-	var stated api.Detail
-	if err := c.getJSON(ctx, "/api/v1/records/"+id, records.MaxRecordBytes+maxReplyBytes, &stated); err != nil {
+	if err := checkReference(id); err != nil {
 		return nil, err
 	}
+	log, err := c.log(ctx)
+	if err != nil {
+		return nil, err
+	}
+	stated, err := c.detail(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		v, err := c.verifyStated(ctx, log, id, stated)
+		if _, untrue := errors.AsType[untruth](err); !untrue && statusOf(err) != http.StatusGone {
+			return v, err
+		}
+		// It is no lie if the record's history moved on between two requests.
+		again, failed := c.detail(ctx, id)
+		if statusOf(failed) == http.StatusGone {
+			return nil, failed
+		} else if failed != nil || !movedOn(stated.Row, again.Row) {
+			return nil, err
+		}
+		stated = again
+	}
+}
+
+// movedOn reports whether a record has gone one of the ways that have no way back.
+func movedOn(was, now Row) bool {
+	stage := func(r Row) (n int) {
+		for _, passed := range []bool{r.State != ledger.Current, r.State == ledger.Withdrawn, r.KeyCompromised, r.Evidence == standard.Unavailable} {
+			if passed {
+				n++
+			}
+		}
+		return n
+	}
+	return stage(now) > stage(was)
+}
+
+func checkReference(id string) error {
+	if !api.IsReference(id) {
+		return fmt.Errorf("%.130q is not a record's id; give one as `assay submit` prints it, or the SHA-256 of a record file", id)
+	}
+	return nil
+}
+
+func (c *Client) detail(ctx context.Context, id string) (stated api.Detail, err error) {
+	err = c.getJSON(ctx, "/api/v1/records/"+id, records.MaxRecordBytes+maxReplyBytes, &stated)
+	return stated, err
+}
+
+// verifyStated checks what a server shows of a record against the files that it serves one by one, and those against its log.
+func (c *Client) verifyStated(ctx context.Context, log *Log, id string, stated api.Detail) (*Verified, error) {
 	if !records.IsDigest(stated.SHA256) {
 		return nil, c.notAssay("its reply is no record")
 	}
@@ -45,16 +108,20 @@ func (c *Client) Verify(ctx context.Context, id string) (*Verified, error) {
 	if err != nil {
 		return nil, err
 	}
-	checked, err := standard.Check(data, c.artifacts(ctx))
-	_, invalid := errors.AsType[records.Invalid](err)
-	if _, malformed := errors.AsType[*records.SyntaxError](err); invalid || malformed {
+	checked := &standard.Checked{Level: standard.Unavailable}
+	if log != nil && stated.Evidence == standard.Unavailable { // the log has to confirm that
+		checked.Record, err = records.Parse(data)
+	} else {
+		checked, err = standard.Check(data, c.artifacts(ctx))
+	}
+	if isFault(err) {
 		return nil, fmt.Errorf("record %s on %s fails its check: %w", id, c.shown, oneLine{err})
 	} else if err != nil {
 		return nil, err
 	}
 
 	named, own := api.Attribution(checked.Record, signer.Publisher)
-	v := &Verified{checked, stated.SHA256, signer.Digest, signer.Publisher, named != "" && !own}
+	v := &Verified{checked, stated.SHA256, signer.Digest, signer.Publisher, named != "" && !own, nil}
 	switch {
 	case id != v.SHA256 && id != checked.Record.ID || stated.ID != checked.Record.ID:
 		return nil, c.untrue("asked for record %s, it gave record %s", id, checked.Record.ID)
@@ -68,6 +135,26 @@ func (c *Client) Verify(ctx context.Context, id string) (*Verified, error) {
 		return nil, c.untrue("it credits key %.12q of %.100q, and key %.12q of %q signed", stated.KeyDigest, stated.SubmittedBy, signer.Digest, signer.Publisher)
 	case stated.Claimed != v.Claimed, checked.Level == standard.Recomputed && !own:
 		return nil, c.untrue("it misstates who stands behind the record, which names %q and was signed for %q", named, signer.Publisher)
+	case log == nil:
+		return v, nil
+	}
+	return c.verifyLogged(ctx, log, stated.Row)
+}
+
+func (c *Client) verifyLogged(ctx context.Context, log *Log, stated Row) (*Verified, error) {
+	_, v, err := c.fetchZip(ctx, log, stated.SHA256)
+	if err != nil {
+		return nil, err
+	}
+	proved := stated
+	proved.SHA256, proved.Evidence, proved.KeyDigest, proved.SubmittedBy = v.SHA256, v.Checked.Level, v.KeyDigest, v.SubmittedBy
+	proved.LogIndex, proved.PublishedAt, proved.State, proved.Successor = v.Log.Index, v.Log.PublishedAt, v.Log.State, v.Log.Successor
+	proved.KeyCompromised = ledger.Key{CompromisedAt: v.Log.CompromisedAt}.Doubted(v.Log.PublishedAt)
+	if err := differ(stated, proved); err != nil {
+		return nil, c.untrue("%w", err)
+	}
+	if v.Checked.Level == standard.Unavailable {
+		return v, ErrUnavailable
 	}
 	return v, nil
 }

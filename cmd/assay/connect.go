@@ -38,15 +38,15 @@ func connect(url string) (*client.Client, error) {
 	return c, err
 }
 
-// A logKey is the flag that gives a log's public key, or a file with it.
-type logKey struct{ given *string }
+// A trustedKey is the flag that gives a log's public key, or a file with it.
+type trustedKey struct{ given *string }
 
-func logKeyFlag(cmd *cobra.Command) logKey {
-	return logKey{cmd.Flags().String("log-key", "", "the log's public `KEY`, or a file with it, from a source that you trust (default: as pinned)")}
+func trustedKeyFlag(cmd *cobra.Command) trustedKey {
+	return trustedKey{cmd.Flags().String("log-key", "", "the log's public `KEY`, or a file with it, from a source that you trust (default: as pinned)")}
 }
 
 // read returns the key, or "" if none was given.
-func (k logKey) read() (string, error) {
+func (k trustedKey) read() (string, error) {
 	text := strings.TrimSpace(*k.given)
 	if _, err := ledger.KeyOrigin(text); err == nil || text == "" {
 		return text, nil
@@ -63,7 +63,7 @@ func (k logKey) read() (string, error) {
 }
 
 // connect is the other connect, after pinning the key if one was given.
-func (k logKey) connect(ctx context.Context, url string) (*client.Client, error) {
+func (k trustedKey) connect(ctx context.Context, url string) (*client.Client, error) {
 	key, err := k.read()
 	if err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ func joinCommand() *cobra.Command {
 		Args:  arguments(1, 1),
 	}
 	token, asJSON := cmd.Flags().String("invite", "", "the `TOKEN` from the server's operator"), jsonFlag(cmd)
-	logKey := logKeyFlag(cmd)
+	logKey := trustedKeyFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if strings.TrimSpace(*token) == "" {
 			return errors.New("joining needs --invite TOKEN; the server's operator makes one with `assay admin invite PUBLISHER`")

@@ -19,7 +19,7 @@ func pinCommand() *cobra.Command {
 			"a new key with --log-key, and a log that has lost or changed entries with --accept-rewrite.",
 		Args: arguments(0, 1),
 	}
-	key, asJSON := logKeyFlag(cmd), jsonFlag(cmd)
+	key, asJSON := trustedKeyFlag(cmd), jsonFlag(cmd)
 	rewrite := cmd.Flags().Bool("accept-rewrite", false, "accept a log that was rolled back or rewritten, as after the restore of a backup")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		given, err := key.read()

@@ -1,55 +1,87 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/assaybench/assay/standard"
+	"github.com/assaybench/assay/client"
+	"github.com/assaybench/assay/internal/home"
+	"github.com/assaybench/assay/internal/textfile"
 )
 
 func verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "verify ID",
-		Short: "Fetch a published record, verify its signature, and recompute its figures",
-		Long: "Fetch a published record, verify its signature, and recompute its figures from its token timings.\n\n" +
-			"ID is the record's id, its file's SHA-256, or the address of its page.",
+		Use:   "verify ID|FILE.zip",
+		Short: "Verify a published record's signature and place in the log, and recompute its figures",
+		Long: "Verify a published record's signature and place in the log, and recompute its figures from its token timings.\n\n" +
+			"ID is the record's id, its file's SHA-256, or the address of its page. FILE.zip is what `assay get` wrote, and needs no server.",
 		Args: arguments(1, 1),
 	}
-	server, asJSON := serverFlag(cmd), jsonFlag(cmd)
+	server, logKey, asJSON := serverFlag(cmd), trustedKeyFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		id := args[0]
-		if base, rest, isPage := strings.Cut(id, "/records/"); isPage {
-			*server, id = strings.TrimSuffix(base, "/api/v1"), strings.TrimSuffix(rest, "/")
+		if namesFile(args[0]) {
+			return verifyZip(args[0], logKey, *asJSON)
 		}
-		c, err := connect(*server)
+		url, id := recordAddress(*server, args[0])
+		c, err := logKey.connect(cmd.Context(), url)
 		if err != nil {
 			return err
 		}
 		v, err := c.Verify(cmd.Context(), id)
-		if err != nil {
-			return failed(err)
-		}
-		record := v.Checked.Record
-		if *asJSON {
-			return printJSON(map[string]any{
-				"ok": true, "id": record.ID, "sha256": v.SHA256, "evidence": v.Checked.Level, "key_sha256": v.KeyDigest,
-				"submitted_by": v.SubmittedBy, "unverified_claim": v.Claimed, "findings": v.Checked.Findings(),
-			})
-		}
-		say("verified  %s  %s", record.ID, v.Checked.Level)
-		say("  Signed by the key %.12s, which the server lists as %q, and unchanged since.", v.KeyDigest, v.SubmittedBy)
-		if v.Claimed {
-			say("  It names %q as its publisher, which is an unverified claim.", *record.Publisher.Name)
-		}
-		if v.Checked.Level == standard.Recomputed {
-			say("  Its %s and all its other fields follow from its %s.", plural(len(record.Metrics), "figure"), plural(len(v.Checked.Artifacts), "artifact"))
-			say("  Not shown: that the timings were true. Only another lab's run can show that.")
-		} else {
-			say("  Not shown: its figures. It has no token timings to recompute them from.")
-		}
-		printFindings(v.Checked.Findings())
-		return nil
+		return printVerified(v, err, *asJSON)
 	}
 	return cmd
+}
+
+func namesFile(arg string) bool {
+	if strings.Contains(arg, "://") {
+		return false
+	}
+	info, err := os.Stat(arg)
+	// A folder named after an id is most likely its unpacked zip, and the id is meant.
+	return err == nil && !info.IsDir() || strings.HasSuffix(strings.ToLower(arg), ".zip") || err == nil && strings.Contains(arg, "/")
+}
+
+// recordAddress splits the address of a record's page or zip into its server and id. An id is of the named server.
+func recordAddress(server, arg string) (url, id string) {
+	base, rest, isPage := strings.Cut(arg, "/records/")
+	if !isPage {
+		return server, arg
+	}
+	return strings.TrimSuffix(base, "/api/v1"), strings.TrimSuffix(strings.TrimSuffix(rest, "/"), "/bundle.zip")
+}
+
+func verifyZip(path string, logKey trustedKey, asJSON bool) error {
+	key, err := logKey.read()
+	if err != nil {
+		return err
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder; give the zip, or pack the folder as one again", path)
+	} else if err == nil && info.Size() > client.MaxZipBytes {
+		return fmt.Errorf("%s is larger than any record's zip; check that it is the right file", path)
+	}
+	zip, err := textfile.ReadExact(path, client.MaxZipBytes)
+	if errors.Is(err, os.ErrNotExist) {
+		return fmt.Errorf("%w; `assay get ID --out %s` downloads one", err, path)
+	} else if err != nil {
+		return err
+	}
+	h, _ := home.Default() // with none, nothing is pinned
+	v, err := client.VerifyZip(zip, key, h.Dir)
+	switch {
+	case errors.Is(err, client.ErrNotZip):
+		return fmt.Errorf("%s is %w; download it again with `assay get`, or use `assay check` for a record file", path, err)
+	case errors.Is(err, client.ErrUntrusted):
+		err = fmt.Errorf("%w; get the log's key from its operator or another source that you trust, and add --log-key KEY", err)
+	case err != nil && v == nil && strings.Contains(err.Error(), "; "):
+		err = fmt.Errorf("%s does not verify: %w", path, err)
+	case err != nil && v == nil:
+		err = fmt.Errorf("%s does not verify: %w; do not rely on it, and get the record again", path, err)
+	}
+	return printVerified(v, err, asJSON)
 }

@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 )
 
+// PartialPrefix begins the name of a file that is being written, or that a crash left unfinished.
+const PartialPrefix = ".partial-"
+
 // Write replaces path with data, creating its folder if need be. On return the file is durable.
 func Write(path string, data []byte, perm fs.FileMode) error {
 	return place(path, data, perm, os.Rename)
@@ -24,7 +27,7 @@ func place(path string, data []byte, perm fs.FileMode, move func(from, to string
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	tmp, err := os.CreateTemp(dir, ".partial-*")
+	tmp, err := os.CreateTemp(dir, PartialPrefix+"*")
 	if err != nil {
 		return err
 	}

@@ -5,10 +5,6 @@ package recordzip
 import (
 	"archive/zip"
 	"bytes"
-	"cmp"
-	"errors"
-	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -18,13 +14,12 @@ import (
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
-	"github.com/assaybench/assay/records/signing"
 )
 
 const (
 	// MaxBytes bounds an archive, packed or unpacked: the largest submission, and room for its proofs.
 	MaxBytes = api.MaxSubmissionBytes + 32<<20
-	maxFiles = 2000
+	maxFiles = 4000 // macOS adds one for each
 	maxKey   = 4 << 10
 )
 
@@ -100,87 +95,4 @@ func (c *Contents) Encode() ([]byte, error) {
 
 func (c *Contents) byDigest() map[folder]map[string][]byte {
 	return map[folder]map[string][]byte{artifacts: c.Artifacts, keys: c.Keys, statements: c.Statements}
-}
-
-// ErrNotArchive is wrapped by the error for what is no record's archive at all, as opposed to a damaged one.
-var ErrNotArchive = errors.New("not a record's archive as `assay get` writes it")
-
-// Parse reads an archive. It skips files that it does not know, which a later version or a desktop may add.
-func Parse(archive []byte) (*Contents, error) {
-	r, err := zip.NewReader(bytes.NewReader(archive), int64(len(archive)))
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("%w: it is no zip file, or is cut short", ErrNotArchive)
-	case len(r.File) > maxFiles:
-		return nil, fmt.Errorf("%w: it has more than the limit of %d files", ErrNotArchive, maxFiles)
-	case !slices.ContainsFunc(r.File, func(f *zip.File) bool { return f.Name == recordName }):
-		return nil, fmt.Errorf("%w: it has no %s at its top", ErrNotArchive, recordName)
-	}
-	c := &Contents{Artifacts: records.Artifacts{}, Keys: map[string][]byte{}, Statements: map[string][]byte{}}
-	seen, left := map[string]bool{}, uint64(MaxBytes)
-	for _, f := range r.File {
-		limit, keep := c.place(f.Name)
-		switch {
-		case keep == nil:
-			continue
-		case seen[f.Name]: // unzip would show one, and the other would be verified
-			return nil, fmt.Errorf("the archive has two files named %.100q", f.Name)
-		case f.UncompressedSize64 > min(limit, left):
-			return nil, fmt.Errorf("%.100q in the archive is larger than the limit of %d bytes", f.Name, min(limit, left))
-		}
-		seen[f.Name], left = true, left-f.UncompressedSize64
-		data, err := unpack(f)
-		if err == nil {
-			err = keep(data)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%.100q in the archive is damaged: %w", f.Name, err)
-		}
-	}
-	if !seen[signatureName] {
-		return nil, fmt.Errorf("the archive has no %s", signatureName)
-	}
-	slices.SortFunc(c.Proofs, func(a, b ledger.Proof) int { return cmp.Compare(a.Index, b.Index) })
-	return c, nil
-}
-
-// place says how large the file with a name may be, and how to keep it. keep is nil for a name that means nothing.
-func (c *Contents) place(name string) (limit uint64, keep func([]byte) error) {
-	into := func(field *[]byte) func([]byte) error {
-		return func(data []byte) error { *field = data; return nil }
-	}
-	switch name {
-	case recordName:
-		return records.MaxRecordBytes, into(&c.Record)
-	case predecessorName:
-		return records.MaxRecordBytes, into(&c.Predecessor)
-	case signatureName:
-		return signing.MaxBundleBytes, into(&c.Signature)
-	case logKeyName:
-		return maxKey, func(data []byte) error { c.LogKey = strings.TrimSpace(string(data)); return nil }
-	}
-	if _, ok := proofs.key(name); ok {
-		return ledger.MaxProofBytes, func(data []byte) error {
-			p, err := ledger.ParseProof(data)
-			c.Proofs = append(c.Proofs, p)
-			return err
-		}
-	}
-	limits := map[folder]uint64{artifacts: records.MaxArtifactBytes, keys: maxKey, statements: signing.MaxBundleBytes}
-	for f, held := range c.byDigest() {
-		if digest, ok := f.key(name); ok && records.IsDigest(digest) {
-			return limits[f], func(data []byte) error { held[digest] = data; return nil }
-		}
-	}
-	return 0, nil
-}
-
-// unpack relies on archive/zip, which fails a file that is longer than it says or has another checksum.
-func unpack(f *zip.File) ([]byte, error) {
-	r, err := f.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	return io.ReadAll(r)
 }

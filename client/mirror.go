@@ -1,0 +1,197 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/assaybench/assay/client/internal/mirrordir"
+	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/records/ledger"
+	"github.com/assaybench/assay/records/signing"
+	"github.com/assaybench/assay/standard"
+)
+
+const (
+	// maxFaults ends the audit of a server that is wrong throughout, or whose lists never end.
+	maxFaults = 1000
+	// mirrorRetries lets a long audit outlast a server that is busy for half a minute.
+	mirrorRetries = 5
+)
+
+// ErrMirrorFolder is wrapped by the error for a folder that a mirror cannot use.
+var ErrMirrorFolder = errors.New("cannot mirror into that folder")
+
+// MirrorOptions adjust [Client.Mirror].
+type MirrorOptions struct {
+	Full     bool                    // download again the record files and artifacts that the copy holds
+	Progress func(done, total int64) // in log entries; may be nil
+}
+
+// Mirrored is what a mirror found. The server is sound if there are no Faults.
+type Mirrored struct {
+	Log        Log            `json:"log"`
+	States     map[string]int `json:"states"`   // how many records have each
+	Evidence   map[string]int `json:"evidence"` // the same, by level
+	Keys       int            `json:"keys"`
+	Statements int            `json:"statements"`
+	Copied     int            `json:"files_copied"` // by this run
+	Bytes      int64          `json:"bytes_copied"`
+	Removed    int            `json:"takedowns_followed"` // by this run
+	Faults     []string       `json:"faults"`
+}
+
+// A mirror is one run. It trusts nothing from an earlier one but the checkpoint: files are used again
+// only by their hashes, so a run that is killed leaves nothing to repair, and every run audits all.
+type mirror struct {
+	MirrorOptions
+	ctx    context.Context
+	c      *Client
+	dir    *mirrordir.Dir
+	result Mirrored
+
+	// The log so far. It grows while the audit runs.
+	events    []event
+	state     *ledger.State
+	indexes   map[string]int64 // of the last entry about each key, record file or removed file
+	endings   map[string]event // the withdrawal of each record file
+	enrols    map[string]event // by key
+	takedowns map[string]event // by what was removed
+
+	// What the entries up to some point have been found to name.
+	keys      map[string]*signing.PublicKey
+	reasons   map[string]string // by statement
+	statement int               // the next entry whose key and statement are to be audited
+	before    *ledger.State     // of the entries whose records have been audited
+	listings  map[string]listing
+	traces    map[string]traceOwner
+}
+
+// Mirror copies the server into a folder, fetching only the files that are not there, and audits all of it:
+// the log, every signature, statement and figure, and that what the server shows is what follows from those.
+// It deletes its copy of what the log says was taken down.
+//
+// What is wrong with the server is in the result's Faults. An error means that the audit did not finish,
+// and comes with the faults found by then.
+func (c *Client) Mirror(ctx context.Context, dir string, options MirrorOptions) (*Mirrored, error) {
+	patient := *c
+	patient.retries = mirrorRetries
+	m := &mirror{
+		MirrorOptions: options, ctx: ctx, c: &patient, state: ledger.NewState(), before: ledger.NewState(),
+		indexes: map[string]int64{}, endings: map[string]event{}, enrols: map[string]event{}, takedowns: map[string]event{},
+		keys: map[string]*signing.PublicKey{}, reasons: map[string]string{}, listings: map[string]listing{}, traces: map[string]traceOwner{},
+	}
+	var err error
+	if m.dir, err = mirrordir.Open(dir); err != nil {
+		return &m.result, fmt.Errorf("%w: %w; choose another with --out", ErrMirrorFolder, err)
+	}
+	defer m.dir.Close()
+	// The second replay is for what was published while the lists were read.
+	for _, step := range []func() error{m.refresh, m.replay, m.auditLists, m.auditKeys, m.auditEvents, m.auditTakedowns, m.replay} {
+		if err := step(); err != nil {
+			return &m.result, err
+		}
+	}
+	m.count()
+	return &m.result, nil
+}
+
+func (m *mirror) count() {
+	r := &m.result
+	r.States = map[string]int{ledger.Current: 0, ledger.Superseded: 0, ledger.Withdrawn: 0}
+	r.Evidence = map[string]int{standard.Recomputed: 0, standard.Reported: 0, standard.Unavailable: 0}
+	for _, record := range m.state.Records {
+		row := m.row(record)
+		r.States[row.State]++
+		r.Evidence[row.Evidence]++
+	}
+	r.Keys = len(m.state.Keys)
+}
+
+// refresh brings the log up to date, with its keys and statements.
+func (m *mirror) refresh() error {
+	if err := m.readLog(); err != nil {
+		return err
+	}
+	return m.auditStatements()
+}
+
+// audit runs a check until it passes, or fails although nothing that it concerns has been logged since it began.
+// The server goes on taking writes, and only a checkpoint from after a reply can show that the reply was wrong.
+func (m *mirror) audit(what string, update, check func() error, concerns func() []string) error {
+	for {
+		since := m.state.Size()
+		fault := check()
+		if !isServersFault(fault) {
+			return fault
+		}
+		if err := update(); err != nil {
+			return err
+		}
+		if !m.touched(since, concerns()...) {
+			return m.fault(what, fault)
+		}
+	}
+}
+
+// touched reports whether the log says anything of these digests from an index on.
+func (m *mirror) touched(since int64, digests ...string) bool {
+	for _, digest := range digests {
+		if index, logged := m.indexes[digest]; logged && index >= since {
+			return true
+		}
+	}
+	return false
+}
+
+// isServersFault tells a wrong or missing answer about what the log holds from a failure that may pass.
+func isServersFault(err error) bool {
+	_, untrue := errors.AsType[untruth](err)
+	p, refused := errors.AsType[*Problem](err)
+	return untrue || refused && (p.Status == http.StatusNotFound || p.Status == http.StatusGone || p.Status == http.StatusInternalServerError)
+}
+
+func (m *mirror) fault(what string, err error) error {
+	if u, ok := errors.AsType[untruth](err); ok {
+		err = u
+	} else {
+		err = fmt.Errorf("the server does not give what its log holds: %w", err)
+	}
+	if m.result.Faults = append(m.result.Faults, api.Line(what+": "+err.Error(), maxTextRunes)); len(m.result.Faults) >= maxFaults {
+		return m.c.untrue("the audit stopped at %d faults", maxFaults)
+	}
+	return nil
+}
+
+func untruef(format string, args ...any) error { return untruth{fmt.Errorf(format, args...)} }
+
+// file returns the file with a digest from the copy, or else from the server. The server is asked anyway if again is true.
+func (m *mirror) file(name, route, digest string, limit int64, again bool) ([]byte, error) {
+	if !again {
+		if data, err := m.dir.Read(name); err == nil && records.Digest(data) == digest {
+			return data, nil
+		}
+	}
+	data, err := m.c.get(m.ctx, route, limit)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", route, err)
+	}
+	if records.Digest(data) != digest {
+		return nil, untruef("%s has been altered", route)
+	}
+	return data, m.keep(name, data)
+}
+
+// keep adds a file that has been verified to the copy.
+func (m *mirror) keep(name string, data []byte) error {
+	changed, err := m.dir.Write(name, data)
+	if changed && err == nil {
+		m.result.Copied++
+		m.result.Bytes += int64(len(data))
+	}
+	return err
+}
+
+func (m *mirror) removed(digest string) bool { return m.state.CheckKept(digest) != nil }

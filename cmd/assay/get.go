@@ -1,0 +1,55 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/dustin/go-humanize"
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+
+	"github.com/assaybench/assay/internal/atomicfile"
+)
+
+func getCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "get ID --out FILE.zip",
+		Short: "Download a record with all that `assay verify` needs when the server is gone",
+		Long: "Download a record with its signature, evidence and proofs from the log, which is all that `assay verify` needs when the server is gone.\n\n" +
+			"ID is the record's id, its file's SHA-256, or the address of its page. Nothing is written unless it verifies.",
+		Args: arguments(1, 1),
+	}
+	out := cmd.Flags().String("out", "", "`FILE` to write (default: the record's id, with .zip)")
+	server, logKey, asJSON := serverFlag(cmd), trustedKeyFlag(cmd), jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// The write is a rename, which would put a file in a device's place.
+		if info, err := os.Stat(*out); *out == "-" || err == nil && !info.Mode().IsRegular() {
+			return fmt.Errorf("%s cannot be written as a file; give --out a name such as record.zip", *out)
+		}
+		url, id := recordAddress(*server, args[0])
+		c, err := logKey.connect(cmd.Context(), url)
+		if err != nil {
+			return err
+		}
+		zip, v, err := c.Get(cmd.Context(), id)
+		if err != nil {
+			return failed(err)
+		}
+		id = v.Checked.Record.ID
+		path := cmp.Or(*out, id+".zip")
+		if err := atomicfile.Write(path, zip, 0o644); err != nil {
+			return fmt.Errorf("cannot write %s: %w; choose another place with --out", path, err)
+		}
+		if *asJSON {
+			return printJSON(map[string]any{
+				"path": path, "id": id, "sha256": v.SHA256, "evidence": v.Checked.Level, "state": v.Log.State, "log_key": v.Log.Trust.Key, "findings": v.Findings(),
+			})
+		}
+		say("saved  %s  %s  %s  %s  %s", id, v.Checked.Level, v.Log.State, path, humanize.IBytes(uint64(len(zip))))
+		printFindings(v.Findings())
+		hint("Another machine verifies it with: assay verify %s --log-key %s", shellquote.Join(path), shellquote.Join(v.Log.Trust.Key))
+		return nil
+	}
+	return cmd
+}
