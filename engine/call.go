@@ -27,14 +27,14 @@ const socketBuffer = 16 << 10
 // It speaks HTTP/1.1 on a connection of its own. net/http's client would hand every read from one
 // goroutine to another, and could open or share a connection inside the timed part.
 type Call struct {
-	endpoint  *Endpoint
-	chat      Chat
-	wire      []byte // what is still to be written
-	clock     *arrival.Conn
-	conn      net.Conn // clock, or TLS over it
-	sent      time.Time
-	err       error // of preparing or connecting, reported by Finish
-	events    atomic.Int64
+	endpoint *Endpoint
+	chat     Chat
+	wire     []byte // what is still to be written
+	clock    *arrival.Conn
+	conn     net.Conn // clock, or TLS over it
+	sent     time.Time
+	err      error // of preparing or connecting, reported by Finish
+	events   atomic.Int64
 }
 
 // Prepare builds a request down to its bytes.

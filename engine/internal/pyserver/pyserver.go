@@ -134,7 +134,7 @@ func (l *launcher) Start(ctx context.Context, variant records.Settings, logFile 
 	defer os.RemoveAll(scratch)
 	launch.Scratch = scratch
 	endpoint, process, err := l.program.Start(ctx, runner.Launch{
-		Ready: l.dialect.Ready, LogFile: logFile, Explain: l.dialect.Explain,
+		Ready: l.dialect.Ready, LogFile: logFile, Explain: l.dialect.Explain, Scratch: scratch,
 		Command: func(port int) (runner.Command, error) {
 			launch.Port = port
 			c, err := l.dialect.Command(launch)

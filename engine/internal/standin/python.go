@@ -11,7 +11,7 @@ import (
 
 // traceback is an exception as Python prints it.
 func traceback(exception string, values ...any) error {
-	return fmt.Errorf("Traceback (most recent call last):\n  File \"<stand-in>\", line 1, in <module>\n"+exception, values...) //nolint:staticcheck // Its words.
+	return fmt.Errorf("Traceback (most recent call last):\n  File \"<stand-in>\", line 1, in <module>\n"+exception, values...)
 }
 
 // trainedContext reads a Hugging Face model's folder.

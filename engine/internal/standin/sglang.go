@@ -76,8 +76,8 @@ func (s *sglang) readFlags(args []string) (flags, error) {
 }
 
 func (*sglang) crash(cause error) error {
-	return fmt.Errorf("[2026-01-01 00:00:08] Scheduler hit an exception: %w\n\n"+
-		"[2026-01-01 00:00:08] Received sigquit from a child process. It usually means the child failed.", cause) //nolint:revive,staticcheck // Its words.
+	return fmt.Errorf("[2026-01-01 00:00:08] Scheduler hit an exception: %w\n\n%s", cause,
+		"[2026-01-01 00:00:08] Received sigquit from a child process. It usually means the child failed.")
 }
 
 func (s *sglang) routes() http.Handler {
