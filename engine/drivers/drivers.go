@@ -33,9 +33,9 @@ var all = map[string]driver{
 	"llama.cpp": {llamacpp.Open, llamacpp.Validate, llamacpp.Find, needs{model.Fetch, llamacpp.Packages}},
 	"ollama":    {ollama.Open, ollama.Validate, ollama.Find, needs{model.Fetch, ollama.Packages}},
 	"openai":    {openai.Open, openai.Validate, nil, needs{}},
-	"sglang":    {sglang.Open, sglang.Validate, sglang.Find, needs{model.FetchFolder, nil}},
-	"trtllm":    {trtllm.Open, trtllm.Validate, trtllm.Find, needs{model.FetchFolder, nil}},
-	"vllm":      {vllm.Open, vllm.Validate, vllm.Find, needs{model.FetchFolder, nil}},
+	"sglang":    {sglang.Open, sglang.Validate, sglang.Find, published},
+	"trtllm":    {trtllm.Open, trtllm.Validate, trtllm.Find, published},
+	"vllm":      {vllm.Open, vllm.Validate, vllm.Find, published},
 }
 
 // Names lists the engines, sorted.
