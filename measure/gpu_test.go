@@ -51,7 +51,6 @@ func TestOnGPUTheDescriptionIsThatOfNvidiaSMI(t *testing.T) {
 	m := machine.Describe(t.Context(), gpus, nil)
 	for i, card := range gpus.Cards {
 		g, state := m.GPUs[i], card.State()
-		t.Logf("%+v, now %+v", g, state)
 		for field, got := range map[string]string{"name": g.Name, "compute_cap": g.ComputeCapability, "driver_version": m.Driver} {
 			if want := smi(t, card, field); got != want {
 				t.Errorf("GPU %d: %s is %q, and to nvidia-smi %q", card.Index, field, got, want)
@@ -64,7 +63,8 @@ func TestOnGPUTheDescriptionIsThatOfNvidiaSMI(t *testing.T) {
 		}{
 			{"memory.total", float64(g.MemoryMiB), 1},
 			{"memory.used", float64(state.UsedBytes >> 20), 64},
-			{"power.limit", float64(g.PowerLimitWatts), 1},
+			{"power.default_limit", float64(g.DefaultWatts), 1},
+			{"enforced.power.limit", float64(state.LimitWatts), 1},
 			{"power.draw", float64(milliwatts) / 1000, 25},
 			{"temperature.gpu", float64(state.Celsius), 3},
 		} {

@@ -24,7 +24,7 @@ func TestARunWarnsOfAHotSharedGPUAndGoesOn(t *testing.T) {
 	cells, dir := measured(t, p)
 
 	trace := cells["1x300-cold"].Evidence.Selected().Trace
-	want := []records.GPUState{{PeakMemoryMiB: 20 << 10, PeakCelsius: 91, Throttled: []string{"thermal"}, OtherProcesses: new(1)}}
+	want := []records.GPUState{{PeakMemoryMiB: 20 << 10, PeakCelsius: 91, PowerLimitWatts: 300, Throttled: []string{"thermal"}, OtherProcesses: new(1)}}
 	if got := trace.Samples[0].GPUs; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}

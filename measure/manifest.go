@@ -60,7 +60,7 @@ func asInFirstFormat(s records.Setup) records.Setup {
 	m, w := &s.Machine, &s.Model
 	m.CPUFeatures, m.CPULimitMillicores, m.MemoryLimitMiB, m.GPUs = nil, 0, 0, slices.Clone(m.GPUs)
 	for i := range m.GPUs {
-		m.GPUs[i].PowerLimitWatts, m.GPUs[i].NVLinks = 0, nil
+		m.GPUs[i].DefaultWatts, m.GPUs[i].NVLinks = 0, nil
 	}
 	s.Engine.LibrariesSHA256 = ""
 	w.Bytes, w.Experts, w.BytesPerToken, w.KVBytesPerToken = 0, 0, 0, 0

@@ -36,8 +36,8 @@ type GPU struct {
 	Name              string `json:"name"`
 	MemoryMiB         int    `json:"memory_mib,omitzero"`
 	ComputeCapability string `json:"compute_capability,omitzero"`
-	PowerLimitWatts   int    `json:"power_limit_w,omitzero"`
-	NVLinks           *int   `json:"nvlinks,omitzero"` // active ones
+	DefaultWatts      int    `json:"default_power_limit_w,omitzero"` // the limit that it boots with; a sample has the one in force
+	NVLinks           *int   `json:"nvlinks,omitzero"`               // active ones
 }
 
 // EngineBuild is the engine, and how the plan asked for it to be run.

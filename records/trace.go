@@ -82,8 +82,9 @@ type Sample struct {
 
 // GPUState is the worst that one GPU reported during a sample.
 type GPUState struct {
-	PeakMemoryMiB int `json:"peak_memory_mib,omitzero"`
-	PeakCelsius   int `json:"peak_celsius,omitzero"`
+	PeakMemoryMiB   int `json:"peak_memory_mib,omitzero"`
+	PeakCelsius     int `json:"peak_celsius,omitzero"`
+	PowerLimitWatts int `json:"power_limit_w,omitzero"` // the lowest in force
 	// Throttled names every reason that held its clocks down. It is empty for none, and nil for unknown.
 	Throttled []string `json:"throttled,omitzero"`
 	// OtherProcesses is the most that computed on it beside the engine.

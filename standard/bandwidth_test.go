@@ -80,13 +80,13 @@ func TestConditionsAreTheWorstOfTheSamples(t *testing.T) {
 	run := evidencetest.NewRun(t, 1)
 	checked := check(t, run, run.Cell(cold(2, 1000), func(trace *records.Trace) {
 		s := trace.Samples
-		s[0].GPUs = []records.GPUState{{PeakMemoryMiB: 9, PeakCelsius: 60, Throttled: []string{"thermal", "power-cap"}}, {Throttled: []string{}}, {}}
-		s[1].GPUs = []records.GPUState{{PeakMemoryMiB: 8, PeakCelsius: 70, Throttled: []string{"thermal"}}, {OtherProcesses: new(0)}, {}}
+		s[0].GPUs = []records.GPUState{{PeakMemoryMiB: 9, PeakCelsius: 60, PowerLimitWatts: 200, Throttled: []string{"thermal", "power-cap"}}, {Throttled: []string{}}, {}}
+		s[1].GPUs = []records.GPUState{{PeakMemoryMiB: 8, PeakCelsius: 70, PowerLimitWatts: 300, Throttled: []string{"thermal"}}, {OtherProcesses: new(0)}, {}}
 		s[0].Load = records.Load{PeakWaiting: new(3), Preempted: new(1), Drafted: new(10), DraftsAccepted: new(4)}
 		s[1].Load = records.Load{PeakWaiting: new(2), Preempted: new(1), Drafted: new(10)}
 	}))
 	want := &standard.Conditions{
-		GPUs: []records.GPUState{{PeakMemoryMiB: 9, PeakCelsius: 70, Throttled: []string{"power-cap", "thermal"}}, {Throttled: []string{}, OtherProcesses: new(0)}, {}},
+		GPUs: []records.GPUState{{PeakMemoryMiB: 9, PeakCelsius: 70, PowerLimitWatts: 200, Throttled: []string{"power-cap", "thermal"}}, {Throttled: []string{}, OtherProcesses: new(0)}, {}},
 		Load: records.Load{PeakWaiting: new(3), Preempted: new(2), Drafted: new(10), DraftsAccepted: new(4)},
 	}
 	if got := checked.Conditions(); !reflect.DeepEqual(got, want) {

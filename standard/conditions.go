@@ -1,6 +1,7 @@
 package standard
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -40,6 +41,9 @@ func (a *Attempt) Conditions() (all Conditions) {
 			}
 			worst := &all.GPUs[i]
 			worst.PeakMemoryMiB, worst.PeakCelsius = max(worst.PeakMemoryMiB, gpu.PeakMemoryMiB), max(worst.PeakCelsius, gpu.PeakCelsius)
+			if limit := gpu.PowerLimitWatts; limit > 0 {
+				worst.PowerLimitWatts = min(cmp.Or(worst.PowerLimitWatts, limit), limit)
+			}
 			peak(&worst.OtherProcesses, gpu.OtherProcesses)
 			if gpu.Throttled != nil && worst.Throttled == nil {
 				worst.Throttled = []string{}

@@ -25,7 +25,7 @@ func conditionFacts(c standard.Conditions) []fact {
 		}
 		g.ifKnown(fmt.Sprintf("GPU %d at worst", i+1), join(" · ",
 			amount(gpu.PeakMemoryMiB, "MiB in use", "MiB in use"), amount(gpu.PeakCelsius, "°C", "°C"),
-			throttled, counted(gpu.OtherProcesses, "other process", "other processes")))
+			amount(gpu.PowerLimitWatts, "W limit", "W limit"), throttled, counted(gpu.OtherProcesses, "other process", "other processes")))
 	}
 	var drafts string
 	if drafted := records.OrZero(c.Load.Drafted); drafted > 0 {

@@ -115,7 +115,7 @@ func gpuLine(gpu records.GPU) string {
 		capability = "compute capability " + gpu.ComputeCapability
 	}
 	return join(", ", gpu.Name, amount(gpu.MemoryMiB, "MiB", "MiB"), capability,
-		amount(gpu.PowerLimitWatts, "W limit", "W limit"), counted(gpu.NVLinks, "NVLink", "NVLinks"))
+		amount(gpu.DefaultWatts, "W by default", "W by default"), counted(gpu.NVLinks, "NVLink", "NVLinks"))
 }
 
 func workloadFacts(r *records.Record) factGroup {

@@ -58,7 +58,7 @@ func TestRecordSaysWhatHappened(t *testing.T) {
 		"on GPUs": {
 			"of the memory bandwidth limit, 98.3 tokens a second: each token reads 8.14 GB of weights and KV cache, and GPU memory was measured at 800 GB/s.",
 			"GPU 1 at worst 5,000 MiB in use · 60 °C · not throttled · 0 other processes", "90 °C · throttled (thermal) · 1 other process", "2 warnings",
-			"2 × Test GPU, 24,576 MiB, compute capability 8.6, 350 W limit, 4 NVLinks", "avx2, fma", "Image test/engine:1@sha256:", "Engine libraries",
+			"2 × Test GPU, 24,576 MiB, compute capability 8.6, 350 W by default, 4 NVLinks", "avx2, fma", "Image test/engine:1@sha256:", "Engine libraries",
 			"Hardware Test machine (declared) System Test OS Its",
 		},
 		"hostile trace": {"Draft model"},

@@ -86,7 +86,7 @@ func gpuRows(r *doctor.Report) [][]string {
 		g := r.Machine.GPUs[i]
 		rows = append(rows, []string{
 			strconv.Itoa(now.Index), g.Name, cmp.Or(g.ComputeCapability, display.Unknown), withUnit(g.MemoryMiB, " MiB"), withUnit(now.UsedMiB, " MiB"),
-			count(now.BusyPercent, "%"), withUnit(now.Celsius, " C"), withUnit(g.PowerLimitWatts, " W"), count(g.NVLinks, ""),
+			count(now.BusyPercent, "%"), withUnit(now.Celsius, " C"), withUnit(now.LimitWatts, " W"), count(g.NVLinks, ""),
 		})
 	}
 	if r.Bandwidth.Memory == "gpu" {

@@ -7,7 +7,7 @@ import "github.com/assaybench/assay/records"
 func (r *Run) OnGPUs() (edit func(*records.Trace)) {
 	s := &r.Setup
 	for range 2 {
-		s.Machine.GPUs = append(s.Machine.GPUs, records.GPU{Name: "Test GPU", MemoryMiB: 24576, ComputeCapability: "8.6", PowerLimitWatts: 350, NVLinks: new(4)})
+		s.Machine.GPUs = append(s.Machine.GPUs, records.GPU{Name: "Test GPU", MemoryMiB: 24576, ComputeCapability: "8.6", DefaultWatts: 350, NVLinks: new(4)})
 	}
 	s.Machine.CPUFeatures, s.Declared = []string{"avx2", "fma"}, []string{"system.hardware"}
 	s.Engine.Image, s.Engine.ImageDigest, s.Engine.LibrariesSHA256 = "test/engine:1", "sha256:"+records.Digest([]byte("image")), records.Digest([]byte("libraries"))

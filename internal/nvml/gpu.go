@@ -44,17 +44,15 @@ func (g GPU) Millijoules() (int64, error) {
 	return mj, err
 }
 
-// PowerLimit returns the watts that the board is set to, and those that it boots with; 0 where unknown.
-// The limit that is enforced may be lower, and on a laptop moves all the time.
-func (g GPU) PowerLimit() (set, atBoot int) {
-	watts := func(function string) int {
-		var mw uint32
-		if g.driver.call(function, g.handle, uintptr(unsafe.Pointer(&mw))) != nil {
-			return 0
-		}
-		return int(mw+500) / 1000
+// DefaultWatts is the power limit that the board boots with, or 0 if that is unknown.
+func (g GPU) DefaultWatts() int { return g.watts("nvmlDeviceGetPowerManagementDefaultLimit") }
+
+func (g GPU) watts(function string) int {
+	var mw uint32
+	if g.driver.call(function, g.handle, uintptr(unsafe.Pointer(&mw))) != nil {
+		return 0
 	}
-	return watts("nvmlDeviceGetPowerManagementLimit"), watts("nvmlDeviceGetPowerManagementDefaultLimit")
+	return int(mw+500) / 1000
 }
 
 // maxLinks is NVML_NVLINK_MAX_LINKS.

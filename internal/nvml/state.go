@@ -28,6 +28,7 @@ var reasonBits = map[string]uint64{
 type State struct {
 	UsedBytes   int64
 	Celsius     int
+	LimitWatts  int      // in force, whoever set it
 	BusyPercent *int     // of the last second or less, in which a kernel ran
 	Throttled   []string // sorted
 	// Pids are of the processes that compute on it. In a container, some drivers give them as the host
@@ -37,7 +38,7 @@ type State struct {
 
 // State asks the driver, which can take milliseconds.
 func (g GPU) State() State {
-	s := State{UsedBytes: g.usedBytes(), Celsius: g.celsius(), Throttled: g.throttled()}
+	s := State{UsedBytes: g.usedBytes(), Celsius: g.celsius(), LimitWatts: g.watts("nvmlDeviceGetEnforcedPowerLimit"), Throttled: g.throttled()}
 	var rates struct{ gpu, _ uint32 } // nvmlUtilization_t
 	if g.driver.call("nvmlDeviceGetUtilizationRates", g.handle, uintptr(unsafe.Pointer(&rates))) == nil {
 		s.BusyPercent = new(int(rates.gpu))

@@ -17,7 +17,7 @@ func TestLimitsAndLinks(t *testing.T) {
 		links       *int
 	}{{200, 300, new(4)}, {300, 300, new(0)}, {0, 0, nil}} {
 		g := mustOpen(t).GPUs[i]
-		if set, atBoot := g.PowerLimit(); set != want.set || atBoot != want.atBoot || !reflect.DeepEqual(g.NVLinks(), want.links) || g.Index != i {
+		if set, atBoot := g.State().LimitWatts, g.DefaultWatts(); set != want.set || atBoot != want.atBoot || !reflect.DeepEqual(g.NVLinks(), want.links) || g.Index != i {
 			t.Errorf("GPU %d has %d W, %d W at boot and links %v", g.Index, set, atBoot, g.NVLinks())
 		}
 	}
@@ -32,10 +32,10 @@ func TestState(t *testing.T) {
 	secretive.Processes = []nvmltest.Process{{Pid: 5, Bytes: 60 << 30}, {Pid: 6, Bytes: -1}}
 	gpus := []nvmltest.GPU{hot, spark, secretive, nvmltest.V100(), {Silent: true}}
 	want := []State{
-		{30 << 30, 88, new(97), []string{PowerCap, Thermal}, []int{4_000_000, 12}},
-		{61 << 30, 44, new(0), []string{}, []int{5, 6}},
-		{0, 44, new(0), []string{}, []int{5, 6}},
-		{0, 38, new(0), []string{}, []int{}},
+		{30 << 30, 88, 300, new(97), []string{PowerCap, Thermal}, []int{4_000_000, 12}},
+		{61 << 30, 44, 0, new(0), []string{}, []int{5, 6}},
+		{0, 44, 0, new(0), []string{}, []int{5, 6}},
+		{0, 38, 300, new(0), []string{}, []int{}},
 		{},
 	}
 	check := func(missing ...string) {

@@ -33,6 +33,7 @@ type GPU struct {
 	Index       int      `json:"index"` // as nvidia-smi numbers it
 	UsedMiB     int      `json:"used_memory_mib,omitzero"`
 	Celsius     int      `json:"celsius,omitzero"`
+	LimitWatts  int      `json:"power_limit_w,omitzero"`
 	BusyPercent *int     `json:"busy_percent,omitzero"`
 	Throttled   []string `json:"throttled,omitzero"`
 }
@@ -90,7 +91,7 @@ func (r *Report) observe(ctx context.Context, gpus *machine.GPUs) {
 	}
 	r.Machine, r.Governor, r.Doubts = now.Machine, now.Governor, append(r.Doubts, now.Doubts()...)
 	for _, g := range now.GPUs {
-		r.GPUs = append(r.GPUs, GPU{g.Index, int(g.UsedBytes >> 20), g.Celsius, g.BusyPercent, g.Throttled})
+		r.GPUs = append(r.GPUs, GPU{g.Index, int(g.UsedBytes >> 20), g.Celsius, g.LimitWatts, g.BusyPercent, g.Throttled})
 	}
 }
 

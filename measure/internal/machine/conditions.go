@@ -28,7 +28,7 @@ type Conditions struct {
 type GPUConditions struct {
 	nvml.GPU
 	nvml.State
-	Watts, BootWatts int // its power limit
+	BootWatts int // its default power limit
 }
 
 // A Disk is where something will be written.
@@ -49,8 +49,7 @@ func Observe(ctx context.Context, m records.Machine, gpus *GPUs) Conditions {
 	c.BusyCores = busyCores(before, after, allowedCores())
 	if gpus != nil {
 		for _, card := range gpus.Cards {
-			watts, atBoot := card.PowerLimit()
-			c.GPUs = append(c.GPUs, GPUConditions{card, card.State(), watts, atBoot})
+			c.GPUs = append(c.GPUs, GPUConditions{card, card.State(), card.DefaultWatts()})
 		}
 	}
 	return c

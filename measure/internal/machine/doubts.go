@@ -91,9 +91,9 @@ func (d *doubts) gpu(g GPUConditions, engineRuns bool) {
 			d.add("gpu-throttled", remedy, "GPU %d is holding its clocks down: %s", g.Index, reason)
 		}
 	}
-	if g.Watts > 0 && g.Watts < g.BootWatts {
-		d.add("gpu-power-limit", fmt.Sprintf("Unless that is meant, run `sudo nvidia-smi -i %d -pl %d`", g.Index, g.BootWatts),
-			"GPU %d is limited to %d W of its usual %d W", g.Index, g.Watts, g.BootWatts)
+	if g.LimitWatts > 0 && g.LimitWatts < g.BootWatts {
+		d.add("gpu-power-limit", fmt.Sprintf("Run `sudo nvidia-smi -i %d -pl %d`, or if that is meant, keep the results apart with --recipe", g.Index, g.BootWatts),
+			"GPU %d is limited to %d W of its usual %d W", g.Index, g.LimitWatts, g.BootWatts)
 	}
 }
 

@@ -29,8 +29,8 @@ func TestDoubts(t *testing.T) {
 		{Conditions{GPUs: gpu(nvml.State{UsedBytes: 1 << 20, BusyPercent: new(100)})}, ""}, // scrubbing its memory, having just woken
 		{Conditions{GPUs: []GPUConditions{{State: nvml.State{BusyPercent: new(96)}}}}, "gpu-busy"},
 		{Conditions{GPUs: gpu(nvml.State{Throttled: []string{nvml.PowerCap, nvml.Thermal}})}, "gpu-throttled GPU 3 is holding its clocks down: thermal. Let it cool"},
-		{Conditions{GPUs: []GPUConditions{{Watts: 200, BootWatts: 300}}}, "-i 0 -pl 300"},
-		{Conditions{GPUs: []GPUConditions{{Watts: 350, BootWatts: 300}, {BootWatts: 300}}}, ""},
+		{Conditions{GPUs: []GPUConditions{{State: nvml.State{LimitWatts: 200}, BootWatts: 300}}}, "-i 0 -pl 300"},
+		{Conditions{GPUs: []GPUConditions{{State: nvml.State{LimitWatts: 350}, BootWatts: 300}, {BootWatts: 300}}}, ""},
 		{Conditions{Governor: "powersave"}, "power-saving-governor"},
 		{Conditions{Machine: records.Machine{Cores: 2}, BusyCores: 1}, "cpu-busy Other work is keeping 1.0 of the 2 cores"},
 		{Conditions{Machine: records.Machine{Cores: 64}, BusyCores: 2}, ""},

@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -55,8 +56,7 @@ func (g *GPUs) describe(m *records.Machine) {
 		return
 	}
 	for _, card := range g.Cards {
-		described := records.GPU{Name: card.Name, MemoryMiB: int(card.MemoryBytes >> 20), NVLinks: card.NVLinks()}
-		described.PowerLimitWatts, _ = card.PowerLimit()
+		described := records.GPU{Name: card.Name, MemoryMiB: int(card.MemoryBytes >> 20), DefaultWatts: card.DefaultWatts(), NVLinks: card.NVLinks()}
 		if card.ComputeMajor > 0 {
 			described.ComputeCapability = fmt.Sprintf("%d.%d", card.ComputeMajor, card.ComputeMinor)
 		}
@@ -105,8 +105,11 @@ func (g *GPUs) observe(worst []records.GPUState, engine int) {
 	for i, card := range g.Cards {
 		now, w := card.State(), &worst[i]
 		w.PeakMemoryMiB, w.PeakCelsius = max(w.PeakMemoryMiB, int(now.UsedBytes>>20)), max(w.PeakCelsius, now.Celsius)
+		if limit := now.LimitWatts; limit > 0 {
+			w.PowerLimitWatts = min(cmp.Or(w.PowerLimitWatts, limit), limit)
+		}
 		if now.Throttled != nil {
-			w.Throttled = append(now.Throttled, w.Throttled...) //nolint:gocritic // In this order it is never nil, which would be unknown.
+			w.Throttled = append(now.Throttled, w.Throttled...) // in this order it is never nil, which would be unknown
 			slices.Sort(w.Throttled)
 			w.Throttled = slices.Compact(w.Throttled)
 		}

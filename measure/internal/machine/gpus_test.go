@@ -37,8 +37,10 @@ func wantJSON(t *testing.T, got any, want string) {
 }
 
 func TestDescribe(t *testing.T) {
-	const v100 = `{"compute_capability":"7.0","memory_mib":32768,"name":"Tesla V100-SXM2-32GB","nvlinks":6,"power_limit_w":300}`
-	nvmltest.Install(t, nvmltest.Driver{Version: "575.57.08", CUDAVersion: 12090, GPUs: []nvmltest.GPU{nvmltest.GB10(), nvmltest.V100(), nvmltest.V100()}})
+	const v100 = `{"compute_capability":"7.0","default_power_limit_w":300,"memory_mib":32768,"name":"Tesla V100-SXM2-32GB","nvlinks":6}`
+	capped := nvmltest.V100()
+	capped.Limit = 200 // until the next boot
+	nvmltest.Install(t, nvmltest.Driver{Version: "575.57.08", CUDAVersion: 12090, GPUs: []nvmltest.GPU{nvmltest.GB10(), nvmltest.V100(), capped}})
 	for _, c := range []struct {
 		visible        string
 		count          int
@@ -110,7 +112,7 @@ func TestOthers(t *testing.T) {
 func TestTheWorstOfASampleIsKept(t *testing.T) {
 	engine, worker := startTree(t)
 	hot := nvmltest.V100()
-	hot.UsedBytes, hot.Celsius = 30<<30, 88
+	hot.UsedBytes, hot.Celsius, hot.Limit = 30<<30, 88, 250
 	hot.Reasons = []string{"nvmlClocksThrottleReasonHwThermalSlowdown", "nvmlClocksEventReasonSwPowerCap"}
 	gpus := openStandIns(t, 3, nvmltest.GB10(), hot, nvmltest.GPU{Silent: true}, nvmltest.V100())
 	nvmltest.SetProcesses(t, 1, nvmltest.Process{Pid: worker}, nvmltest.Process{Pid: 1})
@@ -125,7 +127,7 @@ func TestTheWorstOfASampleIsKept(t *testing.T) {
 		gpus.observe(worst, engine)
 	}
 	wantJSON(t, worst, `[{"other_processes":1,"peak_celsius":44,"peak_memory_mib":62464,"throttled":[]},`+
-		`{"other_processes":1,"peak_celsius":88,"peak_memory_mib":30720,"throttled":["power-cap","thermal"]},{}]`)
+		`{"other_processes":1,"peak_celsius":88,"peak_memory_mib":30720,"power_limit_w":250,"throttled":["power-cap","thermal"]},{}]`)
 
 	// However short a sample is, its end is seen.
 	stop := gpus.Watch(engine)

@@ -144,7 +144,7 @@ nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t d, unsigned long l
 
 #define REPORT(to, value, supported) READY; REQUIRE(supported, NVML_ERROR_NOT_SUPPORTED); to = value; return NVML_SUCCESS
 
-nvmlReturn_t nvmlDeviceGetPowerManagementLimit(nvmlDevice_t d, unsigned int *milliwatts) {
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t d, unsigned int *milliwatts) {
 	REPORT(*milliwatts, d->limit, d->limit);
 }
 
