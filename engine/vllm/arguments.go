@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -14,8 +15,11 @@ import (
 	"github.com/assaybench/assay/records"
 )
 
-// usualDraftTokens stands in for a default, which vLLM has for few methods.
-const usualDraftTokens = 3
+const (
+	// usualDraftTokens stands in for a default, which vLLM has for few methods.
+	usualDraftTokens  = 3
+	speculationAdvice = "--set speculative=METHOD with draft_model and draft_tokens, and --speculative-config.KEY=VALUE for other keys"
+)
 
 var vocabulary = settings.Vocabulary{
 	Engine: "vLLM",
@@ -28,17 +32,19 @@ var vocabulary = settings.Vocabulary{
 	},
 	Abbreviates: true,
 	Reserved: map[string]string{
-		"--model --revision --served-model-name":                            "--model",
-		"--max-num-seqs --max-num-active-seqs":                              "--set slots=N",
-		"--max-model-len":                                                   "--set context=N",
-		"--gpu-memory-utilization --device-memory-utilization":              "--set memory_percent=N",
-		"--kv-cache-dtype":                                                  "--set kv_type=TYPE",
-		"--enforce-eager":                                                   "--set cuda_graphs=false",
-		"-tp --tensor-parallel-size -pp --pipeline-parallel-size":           "--set gpus=N and --set split=tensor or layer",
-		"--device-ids":                                                      "CUDA_VISIBLE_DEVICES",
-		"-sc --speculative-config --spec-method --spec-model --spec-tokens": "--set speculative=METHOD, with draft_model and draft_tokens",
-		"--config":                          "the flags themselves, which the evidence can show",
-		"--no-enable-prompt-tokens-details": "vLLM as Assay starts it, which needs the count of cached tokens",
+		"--model --revision --served-model-name":                  "--model",
+		"--max-num-seqs --max-num-active-seqs":                    "--set slots=N",
+		"--max-model-len":                                         "--set context=N",
+		"--gpu-memory-utilization --device-memory-utilization":    "--set memory_percent=N",
+		"--kv-cache-dtype":                                        "--set kv_type=TYPE",
+		"--enforce-eager":                                         "--set cuda_graphs=false",
+		"-tp --tensor-parallel-size -pp --pipeline-parallel-size": "--set gpus=N and --set split=tensor or layer",
+		"--device-ids":                                            "CUDA_VISIBLE_DEVICES",
+		"--config":                                                "the flags themselves, which the evidence can show",
+		"--no-enable-prompt-tokens-details":                       "vLLM as Assay starts it, which needs the count of cached tokens",
+
+		"-sc --speculative-config --spec-method --spec-model --spec-tokens":                                  speculationAdvice,
+		"--speculative-config.method --speculative-config.model --speculative-config.num_speculative_tokens": speculationAdvice,
 
 		"--host --port --uds --api-key VLLM_API_KEY --ssl-keyfile --ssl-certfile --grpc --headless": settings.Attach,
 		"-dp --data-parallel-size -pcp --prefill-context-parallel-size -n --nnodes":                 settings.Attach,
@@ -47,6 +53,7 @@ var vocabulary = settings.Vocabulary{
 
 var (
 	dummyWeights = regexp.MustCompile(`--load[-_]f\w*[= ]dummy\b`)
+	singleKey    = regexp.MustCompile(`^--speculative[-_]config\.`)
 	// stretched matches the raw arguments and variables that take a window past the model's own.
 	stretched = regexp.MustCompile(`--hf[-_]overrides|--rope[-_]scaling|VLLM_ALLOW_LONG_MAX_MODEL_LEN=`)
 )
@@ -73,10 +80,9 @@ func command(l pyserver.Launch) (runner.Command, error) {
 	flags.Add(s.GPUs > 1 && s.Split != "layer", "--tensor-parallel-size", s.GPUs)
 	flags.Add(s.GPUs > 1 && s.Split == "layer", "--pipeline-parallel-size", s.GPUs)
 	flags.Add(s.CUDAGraphs != nil && !*s.CUDAGraphs, "--enforce-eager")
-	speculation, err := speculativeConfig(s, l.Draft.Path)
-	flags.Add(s.Speculative != "", "--speculative-config", string(speculation))
+	speculation, err := speculativeFlags(s, l.Draft.Path)
 	return runner.Command{
-		Args: append(flags, s.Args...),
+		Args: slices.Concat(flags, speculation, s.Args),
 		Env: []string{
 			"VLLM_SERVER_DEV_MODE=1", // for /server_info and /reset_prefix_cache
 			"VLLM_HOST_IP=127.0.0.1", // its processes would otherwise meet on this machine's public address, and log it
@@ -93,7 +99,11 @@ func window(l pyserver.Launch) int {
 	return min(s.Context, cmp.Or(l.Model.TrainedContext, s.Context))
 }
 
-func speculativeConfig(s records.Settings, draft string) ([]byte, error) {
+func speculativeFlags(s records.Settings, draft string) (flags settings.Flags, err error) {
+	const flag = "--speculative-config"
+	if s.Speculative == "" {
+		return nil, nil
+	}
 	config := struct {
 		Method string `json:"method"`
 		Model  string `json:"model,omitzero"`
@@ -102,5 +112,13 @@ func speculativeConfig(s records.Settings, draft string) ([]byte, error) {
 	if config.Method == "draft" {
 		config.Method = "draft_model"
 	}
-	return json.Marshal(config)
+	// Keys that are given one by one are joined with each other, and replace any JSON.
+	if slices.ContainsFunc(s.Args, singleKey.MatchString) {
+		flags.Add(true, flag+".method", config.Method)
+		flags.Add(draft != "", flag+".model", draft)
+		flags.Add(true, flag+".num_speculative_tokens", config.Tokens)
+		return flags, nil
+	}
+	text, err := json.Marshal(config)
+	return settings.Flags{flag, string(text)}, err
 }

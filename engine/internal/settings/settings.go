@@ -55,9 +55,6 @@ func (v Vocabulary) Check(s records.Settings) error {
 }
 
 func (v Vocabulary) means(typed, name string) bool {
-	if strings.HasPrefix(typed, "-") {
-		typed, _, _ = strings.Cut(typed, ".") // vLLM takes --flag.key for one key of a flag's JSON
-	}
 	typed, name = dashes(typed), dashes(name)
 	return typed == name || v.Abbreviates && len(typed) > 2 && strings.HasPrefix(typed, "--") && strings.HasPrefix(name, typed)
 }

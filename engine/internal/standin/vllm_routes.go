@@ -77,7 +77,7 @@ func (v *vllm) refusal(c chat) string {
 func (v *vllm) chat(w http.ResponseWriter, r *http.Request, c chat) {
 	out := stream{w, c.Model}
 	if message := v.refusal(c); message != "" {
-		reply(w, http.StatusBadRequest, vllmError(http.StatusBadRequest, "BadRequestError", "input_tokens", message))
+		reply(w, http.StatusBadRequest, vllmError(http.StatusBadRequest, "BadRequestError", either[any](v.old, nil, "input_tokens"), message))
 		return
 	}
 	defer out.done()
