@@ -35,11 +35,6 @@ func TestMain(m *testing.M) {
 	os.Setenv("ASSAY_HOME", filepath.Join(dir, "home")) // for the keys of logs
 	cluster := must(postgres.Start(context.Background(), dir, os.Stderr))
 	clusterURL = cluster.URL()
-	// Nothing here cuts the power, and syncing a database for every test can outlast the wait for Postgres to stop.
-	conn := must(pgx.Connect(context.Background(), clusterURL))
-	must(conn.Exec(context.Background(), `ALTER SYSTEM SET fsync = off`))
-	must(conn.Exec(context.Background(), `SELECT pg_reload_conf()`))
-	conn.Close(context.Background())
 	code := m.Run()
 	if err := cluster.Stop(); err != nil {
 		fmt.Println(err)
@@ -92,6 +87,12 @@ func newDatabase(t *testing.T, options string) (url string) {
 	conn := must(pgx.Connect(t.Context(), clusterURL))
 	defer conn.Close(t.Context())
 	must(conn.Exec(t.Context(), "CREATE DATABASE "+name+" "+options))
+	// Or the cluster would sync them all as it stops, which can outlast the wait for it.
+	t.Cleanup(func() {
+		conn := must(pgx.Connect(context.Background(), clusterURL))
+		defer conn.Close(context.Background())
+		must(conn.Exec(context.Background(), "DROP DATABASE "+name+" WITH (FORCE)"))
+	})
 	return strings.Replace(clusterURL, "/assay?", "/"+name+"?", 1)
 }
 
