@@ -15,7 +15,7 @@ import (
 	"github.com/assaybench/assay/standard"
 )
 
-const pageSize = "500"
+const pageSize = "250"
 
 // row is the line that a record should have in a list.
 func (m *mirror) row(r *ledger.Record) Row {
@@ -65,6 +65,10 @@ func (m *mirror) settle(since int64, what string, fault error, concerns func() [
 // auditLists checks that nothing is hidden from, added to or misstated in the lists by state and by publisher.
 func (m *mirror) auditLists() error {
 	lists := map[string][]string{"": nil, "state=all": nil, "state=" + ledger.Superseded: nil, "state=" + ledger.Withdrawn: nil}
+	of := func(name string) string { return url.Values{"state": {"all"}, "publisher": {api.Fold(name)}}.Encode() }
+	for _, key := range m.state.Keys {
+		lists[of(key.Publisher)] = nil
+	}
 	for _, digest := range slices.Sorted(maps.Keys(m.state.Records)) {
 		row := m.row(m.state.Records[digest])
 		queries := []string{"state=all", "state=" + row.State}
@@ -73,7 +77,7 @@ func (m *mirror) auditLists() error {
 		}
 		for _, name := range []string{row.SubmittedBy, row.Publisher} {
 			if name != "" {
-				queries = append(queries, url.Values{"state": {"all"}, "publisher": {api.Fold(name)}}.Encode())
+				queries = append(queries, of(name))
 			}
 		}
 		for _, query := range slices.Compact(queries) {

@@ -37,8 +37,8 @@ func (c *Client) tile(ctx context.Context, t tlog.Tile) ([]byte, error) {
 		each = 2 + ledger.MaxEntryBytes
 	}
 	data, err := c.get(ctx, "/log/"+ledger.TilePath(t), int64(t.W*each))
-	if statusOf(err) == http.StatusNotFound {
-		return nil, c.untrue("it has signed for entries that its log lacks, at /log/%s", ledger.TilePath(t))
+	if status := statusOf(err); status == http.StatusNotFound || status == http.StatusInternalServerError {
+		return nil, c.untrue("it has signed for /log/%s, and cannot give it (HTTP %d)", ledger.TilePath(t), status)
 	}
 	return data, err
 }

@@ -79,18 +79,48 @@ func databaseURL(name string) string { return strings.Replace(clusterURL, "/assa
 
 func execute(t *testing.T, url, sql string, args ...any) (rows int64) {
 	t.Helper()
-	conn := must(pgx.Connect(t.Context(), url))
-	defer conn.Close(t.Context())
-	// As a superuser can: with no triggers, and so no foreign keys.
-	must(conn.Exec(t.Context(), "SET session_replication_role = replica"))
-	tag, err := conn.Exec(t.Context(), sql, args...)
+	ctx := context.Background() // cleanups call it too
+	conn := must(pgx.Connect(ctx, url))
+	defer conn.Close(ctx)
+	tag, err := conn.Exec(ctx, sql, args...)
 	check(t, err)
 	return tag.RowsAffected()
+}
+
+// tamper changes rows as the database's owner can, with its guards out of the way.
+func (s *site) tamper(sql string, args ...any) {
+	s.t.Helper()
+	execute(s.t, s.config.DatabaseURL, `DO $$ DECLARE c record; BEGIN
+		FOR c IN SELECT conrelid::regclass AS t, conname FROM pg_constraint WHERE contype = 'f' LOOP
+			EXECUTE format('ALTER TABLE %s DROP CONSTRAINT %I', c.t, c.conname);
+		END LOOP;
+		DROP FUNCTION IF EXISTS refuse_change CASCADE;
+	END $$`)
+	if execute(s.t, s.config.DatabaseURL, sql, args...) == 0 {
+		s.t.Fatalf("%s changed nothing", sql)
+	}
+}
+
+// snapshot returns a function that undoes all tampering, far sooner than a restore would.
+func (s *site) snapshot() (undo func()) {
+	each := func(sql string) {
+		execute(s.t, s.config.DatabaseURL, `DO $$ DECLARE t record; BEGIN
+			FOR t IN SELECT table_name AS name, string_agg(column_name, ', ') AS columns FROM information_schema.columns
+			         WHERE table_schema = 'public' AND is_generated = 'NEVER' GROUP BY table_name LOOP
+				EXECUTE format('`+sql+`', t.name, t.columns);
+			END LOOP;
+		END $$`)
+	}
+	each(`CREATE SCHEMA IF NOT EXISTS saved; CREATE TABLE saved.%1$s AS TABLE %1$s`)
+	return func() {
+		each(`DELETE FROM %1$s; INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM saved.%1$s`)
+	}
 }
 
 func copyDatabase(t *testing.T, template string) string {
 	name := "test_" + records.NewID()
 	execute(t, clusterURL, "CREATE DATABASE "+name+" TEMPLATE "+template)
+	t.Cleanup(func() { execute(t, clusterURL, "DROP DATABASE "+name+" WITH (FORCE)") })
 	return name
 }
 

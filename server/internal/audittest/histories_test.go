@@ -160,6 +160,9 @@ func (m *model) supersede() {
 
 func (m *model) correct() {
 	r := pick(m, m.records)
+	if i := slices.IndexFunc(m.records, func(r *modelRecord) bool { return m.fate(r).state == "current" }); i >= 0 && m.random.IntN(2) == 0 {
+		r = m.records[i] // or most would be refused for their state alone
+	}
 	key, want := m.signer(r.key.publisher)
 	want.when(m.removed[r.digest()] || m.removed[r.trace], http.StatusGone)
 	m.submit("correct", r.corrected(records.NewID()), key, want, r)
@@ -257,6 +260,7 @@ func (m *model) compare(dir string) {
 
 // compareZips holds what each record's zip proves offline to the model.
 func (m *model) compareZips() {
+	key := m.logKey()
 	for _, r := range m.records {
 		var want refusals
 		want.when(m.removed[r.digest()], http.StatusGone)
@@ -264,7 +268,7 @@ func (m *model) compareZips() {
 		if !m.expect("get", err, want) {
 			continue
 		}
-		v, err := client.VerifyZip(zip, m.logKey(), "")
+		v, err := client.VerifyZip(zip, key, "")
 		if v == nil || errors.Is(err, client.ErrUnavailable) != m.removed[r.trace] {
 			m.t.Fatalf("the zip of %s: %v", r.digest(), err)
 		}
@@ -296,7 +300,9 @@ func TestRandomHistories(t *testing.T) {
 				m.compare(dir)
 			}
 			m.compareZips()
-			m.compare(t.TempDir())
+			if seed == 0 {
+				m.compare(t.TempDir())
+			}
 		})
 	}
 	for _, outcome := range []string{

@@ -1,0 +1,185 @@
+package audittest
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/assaybench/assay/client"
+	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/records/ledger"
+)
+
+// complaints are all that a mirror says against a site.
+func (s *site) complaints(dir string) string {
+	m, err := s.reader("").Mirror(s.t.Context(), dir, client.MirrorOptions{})
+	if err != nil {
+		m.Faults = append(m.Faults, err.Error())
+	}
+	return strings.Join(m.Faults, "\n")
+}
+
+func TestAMirrorCatchesEditsInPostgres(t *testing.T) {
+	s, copied := newStory(t), t.TempDir()
+	s.audit(copied)
+	undo := s.snapshot()
+	packed := func(data []byte) []byte { return must(zstd.NewWriter(nil)).EncodeAll(data, nil) }
+	faster := must(records.Parse(s.current.data))
+	faster.Metrics[0].Value = new(999.5)
+	const submission = `(SELECT event FROM submissions WHERE record_sha256 = $1)`
+	current, stolen := s.current.digest(), s.stolen.Public().Digest()
+
+	for _, c := range []struct {
+		want, sql string
+		args      []any
+	}{
+		// Records.
+		{"HTTP 500", `UPDATE files SET zstd = $2 WHERE sha256 = $1`, []any{current, packed(must(faster.Encode()))}},
+		{"HTTP 500", `UPDATE files SET zstd = $2 WHERE sha256 = $1`, []any{s.current.trace(), packed([]byte("{}"))}},
+		{"median_decode_tps as 999.5", `UPDATE records SET summary = summary || '{"median_decode_tps": 999.5}' WHERE sha256 = $1`, []any{current}},
+		{`model as "Secret"`, `UPDATE records SET summary = summary || '{"model": "Secret"}' WHERE sha256 = $1`, []any{s.gone.digest()}},
+		{`publisher as "Famous"`, `UPDATE records SET named = 'Famous' WHERE sha256 = $1`, []any{current}},
+		{"it is hidden", `DELETE FROM records WHERE sha256 = $1`, []any{current}},
+		{"publisher=other", `UPDATE records SET named_folded = 'other' WHERE sha256 = $1`, []any{current}},
+		{"changed after it was signed", `UPDATE submissions SET bundle = $2 WHERE record_sha256 = $1`, []any{current, must(s.lab.SignRecord(nil))}},
+		{"did not sign", `UPDATE submissions SET bundle = $2 WHERE record_sha256 = $1 AND NOT own`, []any{s.claimed.digest(), must(s.lab.SignRecord(s.claimed.data))}},
+		{"published_at", `UPDATE events SET happened_at = happened_at - interval '1 year' WHERE seq = ` + submission, []any{current}},
+		{"the log does not put it there", `
+			WITH e AS (INSERT INTO events VALUES (1000, 'record', now())),
+			r AS (INSERT INTO records (sha256, event, evidence, named, named_folded, search, summary) VALUES ($1, 1000, 'reported', '', '', '', '{"id": "added"}'))
+			INSERT INTO submissions VALUES (1000, $1, $2, false, '')`, []any{records.Digest(nil), stolen}},
+		// States.
+		{`state as "current" where the log and the signed files give "withdrawn"`, `DELETE FROM withdrawals`, nil},
+		{`state as "withdrawn"`, `UPDATE withdrawals SET submission = ` + submission, []any{current}},
+		{`state as "current" where the log and the signed files give "superseded"`, `DELETE FROM successions`, nil},
+		{"correction as nothing", `UPDATE successions SET correction = false`, nil},
+		{"withdrawal as", `UPDATE statements SET reason = 'a typing slip' WHERE reason = 'throttled'`, nil},
+		{"takedowns as", `UPDATE takedowns SET reason = 'at its own request'`, nil},
+		{`evidence as "recomputed"`, `DELETE FROM losses WHERE record_sha256 = $1`, []any{s.gone.digest()}},
+		// Keys and statements.
+		{"key_compromised as nothing", `UPDATE revocations SET compromised_at = NULL WHERE key_sha256 = $1`, []any{stolen}},
+		{"revoked_at as nothing", `DELETE FROM revocations WHERE key_sha256 <> $1`, []any{stolen}},
+		{"another key in its place", `UPDATE keys SET pem = $2 WHERE sha256 = $1`, []any{stolen, string(newKey().Public().PEM())}},
+		{`publisher as "Famous"`, `UPDATE publishers SET name = 'Famous' WHERE name = 'Other'`, nil},
+		{"not the statement that the log names", `UPDATE statements SET possession = $1 WHERE possession IS NOT NULL`, []any{must(s.lab.SignRecord(nil))}},
+		// The log.
+		{"entry 1 of its log is not the one that it signed for", `UPDATE log SET entry = replace(encode(entry, 'escape'), 'Other', 'Famed')::bytea WHERE seq = 1`, nil},
+		{"hashes are not those of its checkpoint", `UPDATE log SET hashes = sha256(hashes) WHERE seq = 2`, nil},
+		{"/log/tile/", `DELETE FROM log WHERE seq = 2`, nil},
+	} {
+		s.tamper(c.sql, c.args...)
+		runs := map[string]string{"a second run": copied}
+		if strings.Contains(c.sql, "files") || strings.Contains(c.sql, "pem") { // all else is fetched by every run
+			runs["a first run"] = t.TempDir()
+		}
+		for run, dir := range runs {
+			if got := s.complaints(dir); !strings.Contains(got, c.want) {
+				t.Errorf("after %s, %s does not say %q:\n%s", c.sql, run, c.want, got)
+			}
+		}
+		undo()
+	}
+
+	if m := s.audit(copied); m.Copied != 0 {
+		t.Errorf("the edits reached the copy, which needed %d files again", m.Copied)
+	}
+}
+
+// forge rewrites the log as its operator can: with every hash right, for the server to sign.
+func (s *site) forge(edit func([]ledger.Entry) []ledger.Entry) {
+	conn := must(pgx.Connect(s.t.Context(), s.config.DatabaseURL))
+	rows, _ := conn.Query(s.t.Context(), `SELECT entry FROM log ORDER BY seq`)
+	var entries []ledger.Entry
+	for _, leaf := range must(pgx.CollectRows(rows, pgx.RowTo[[]byte])) {
+		entries = append(entries, must(ledger.ParseEntry(leaf)))
+	}
+	conn.Close(s.t.Context())
+
+	var (
+		stored         []tlog.Hash
+		leaves, hashes [][]byte
+	)
+	reader := tlog.HashReaderFunc(func(indexes []int64) (found []tlog.Hash, _ error) {
+		for _, i := range indexes {
+			found = append(found, stored[i])
+		}
+		return found, nil
+	})
+	for i, e := range edit(entries) {
+		leaves, hashes = append(leaves, must(e.Encode())), append(hashes, nil)
+		for _, hash := range must(tlog.StoredHashes(int64(i), leaves[i], reader)) {
+			stored, hashes[i] = append(stored, hash), append(hashes[i], hash[:]...)
+		}
+	}
+	s.stop()
+	s.tamper(`DELETE FROM checkpoints`)
+	s.tamper(`INSERT INTO log SELECT n - 1, entry, hashes FROM unnest($1::bytea[], $2::bytea[]) WITH ORDINALITY AS t (entry, hashes, n)
+		ON CONFLICT (seq) DO UPDATE SET entry = excluded.entry, hashes = excluded.hashes`, leaves, hashes)
+	execute(s.t, s.config.DatabaseURL, `INSERT INTO events SELECT seq, 'takedown', now() FROM log ON CONFLICT DO NOTHING`)
+	s.start(s.database)
+}
+
+func TestAMirrorCatchesWhatNoPublisherSigned(t *testing.T) {
+	s, dir := newStory(t), t.TempDir()
+	undo := s.snapshot()
+	type log = []ledger.Entry
+	entry := func(l log, kind string, f file) *ledger.Entry {
+		return &l[slices.IndexFunc(l, func(e ledger.Entry) bool { return e.Kind == kind && e.Subject == f.digest() })]
+	}
+	after := func(l log, e ledger.Entry) log {
+		e.Time = l[len(l)-1].Time
+		return append(l, e)
+	}
+	for want, edit := range map[string]func(log) log{
+		"does not ask for the entry": func(l log) log { entry(l, ledger.KindWithdraw, s.withdrawn).Subject = s.current.digest(); return l },
+		"other entries for it": func(l log) log {
+			e := *entry(l, ledger.KindWithdraw, s.withdrawn)
+			at := slices.IndexFunc(l, func(e ledger.Entry) bool { return e.Kind == ledger.KindWithdraw })
+			e.Subject = s.current.digest()
+			return slices.Insert(l, at+1, e)
+		},
+		"has been used before": func(l log) log {
+			e := *entry(l, ledger.KindWithdraw, s.withdrawn)
+			e.Subject = s.current.digest()
+			return after(l, e)
+		},
+		"of entry 18: the server does not give": func(l log) log {
+			e := *entry(l, ledger.KindWithdraw, s.withdrawn)
+			e.Subject, e.Statement = s.current.digest(), records.Digest(nil)
+			return after(l, e)
+		},
+		"had expired": func(l log) log {
+			for i := range l {
+				l[i].Time = l[i].Time.AddDate(0, 0, 2)
+			}
+			return l
+		},
+		"the signed file names []": func(l log) log {
+			entry(l, ledger.KindRecord, s.doubted).Supersedes = []string{s.current.digest()}
+			return l
+		},
+		"misstates its id":            func(l log) log { entry(l, ledger.KindRecord, s.current).ID = "another"; return l },
+		"did not sign this statement": func(l log) log { entry(l, ledger.KindRecord, s.doubted).Key = s.lab.Public().Digest(); return l },
+		"was revoked at":              func(l log) log { entry(l, ledger.KindRecord, s.current).Key = l[0].Subject; return l },
+		"says that it was taken down": func(l log) log {
+			return after(l, ledger.Entry{Kind: ledger.KindTakedown, Operator: true, Subject: s.current.trace(), Reason: "held a secret"})
+		},
+	} {
+		s.forge(edit)
+		check(t, os.RemoveAll(filepath.Join(dir, "log"))) // it has never seen the true history
+		if got := s.complaints(dir); !strings.Contains(got, want) {
+			t.Errorf("the mirror does not say %q:\n%s", want, got)
+		}
+		undo()
+	}
+
+	s.forge(func(l log) log { return l })
+	check(t, os.RemoveAll(filepath.Join(dir, "log")))
+	s.audit(dir)
+}
