@@ -82,7 +82,9 @@ func (e *Endpoint) errorFault(kind string, body []byte) *records.Fault {
 			value = object[key]
 		}
 	}
-	if text, ok := value.(string); ok {
+	if text, ok := value.(string); ok && strings.HasPrefix(text, `{"error":{`) {
+		return e.errorFault(kind, []byte(text)) // Ollama passes on its llama-server's reply whole
+	} else if ok {
 		message = text
 	}
 	return &records.Fault{Kind: kind, Message: redact.Message(message, e.secrets...)}
