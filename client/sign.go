@@ -17,7 +17,7 @@ var ErrUnsigned = errors.New("the record is not signed, and this machine has no 
 
 // Signed is a record that is ready to submit.
 type Signed struct {
-	ID             string
+	ID             string // of Record
 	Record, Bundle []byte
 	Artifacts      records.Artifacts // those that the record reaches
 	Checked        *standard.Checked // of Record
@@ -32,40 +32,64 @@ type Signed struct {
 // and key may be nil. A signature by another key is checked only for what it is about;
 // the server, which has that key, verifies it.
 func Sign(folder *runfolder.Folder, id string, key *signing.Key, publisher string) (*Signed, error) {
-	original, err := folder.Record(id)
+	original, checked, err := checkInFolder(folder, id)
 	if err != nil {
 		return nil, err
 	}
-	checked, err := standard.Check(original, folder.Artifact)
-	if err != nil {
-		return nil, err
-	}
-	if checked.Record.ID != id {
-		return nil, fmt.Errorf("%s holds the record %s; name the file after that id", folder.Path("records", id+".json"), checked.Record.ID)
-	}
-
-	s := &Signed{ID: id, Artifacts: checked.Artifacts}
+	s := &Signed{Artifacts: checked.Artifacts}
 	s.Record, s.Bundle, err = folder.Signed(id)
 	switch {
-	case err == nil:
-		if err := s.reuse(original, checked, key); err != nil {
-			return nil, fmt.Errorf("%s: %w; to sign the record again, delete %s", folder.Path("signed", id+".json"), err, folder.Path("signed", id+".sigstore.json"))
-		}
-		return s, nil
-	case !errors.Is(err, fs.ErrNotExist):
+	case errors.Is(err, fs.ErrNotExist):
+		return signAnew(folder, original, checked, key, publisher, nil)
+	case err != nil:
 		return nil, err
-	case key == nil:
+	}
+	if err := s.reuse(original, checked, key); err != nil {
+		return nil, fmt.Errorf("%s: %w; to sign the record again, delete %s", folder.Path("signed", id+".json"), err, folder.Path("signed", id+".sigstore.json"))
+	}
+	return s, nil
+}
+
+// Supersede is [Sign] for a record that replaces others, each named by [Row.Reference].
+// It always signs, in place of any earlier copy, and a server takes only one copy of a measurement.
+//
+// A recomputed record's id covers its history, so the copy has another id than the one under which the folder keeps it.
+func Supersede(folder *runfolder.Folder, id string, key *signing.Key, publisher string, references ...string) (*Signed, error) {
+	original, checked, err := checkInFolder(folder, id)
+	if err != nil {
+		return nil, err
+	}
+	return signAnew(folder, original, checked, key, publisher, references)
+}
+
+func checkInFolder(folder *runfolder.Folder, id string) (original []byte, checked *standard.Checked, err error) {
+	if original, err = folder.Record(id); err == nil {
+		checked, err = standard.Check(original, folder.Artifact)
+	}
+	if err == nil && checked.Record.ID != id {
+		err = fmt.Errorf("%s holds the record %s; name the file after that id", folder.Path("records", id+".json"), checked.Record.ID)
+	}
+	return original, checked, err
+}
+
+func signAnew(folder *runfolder.Folder, original []byte, checked *standard.Checked, key *signing.Key, publisher string, references []string) (*Signed, error) {
+	if key == nil {
 		return nil, ErrUnsigned
 	}
-
-	if s.Record, s.Checked, err = finalCopy(original, checked, publisher); err != nil {
+	data, final, err := finalCopy(original, checked, publisher)
+	if err == nil && len(references) > 0 {
+		if data, err = records.Supersede(data, references...); err == nil {
+			final, err = standard.Check(data, checked.Artifacts.Get)
+		}
+	}
+	if err != nil {
 		return nil, err
 	}
-	if s.Bundle, err = key.SignRecord(s.Record); err != nil {
+	s := &Signed{ID: final.Record.ID, Record: data, Artifacts: checked.Artifacts, Checked: final, KeyDigest: key.Public().Digest()}
+	if s.Bundle, err = key.SignRecord(data); err != nil {
 		return nil, err
 	}
-	s.KeyDigest = key.Public().Digest()
-	if err := folder.PutSigned(id, s.Record, s.Bundle); err != nil {
+	if err := folder.PutSigned(checked.Record.ID, s.Record, s.Bundle); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -82,6 +106,10 @@ func finalCopy(original []byte, checked *standard.Checked, publisher string) ([]
 	var err error
 	if final.Record, err = checked.Evidence.Derive(publisher); err != nil {
 		return nil, nil, err
+	}
+	if history := checked.Record.History; len(history.Corrections)+len(history.Supersedes) > 0 {
+		named := *checked.Record // which its check has derived, history and all
+		named.Publisher, final.Record = final.Record.Publisher, &named
 	}
 	data, err := final.Record.Encode()
 	return data, &final, err
@@ -109,9 +137,18 @@ func (s *Signed) reuse(original []byte, checked *standard.Checked, key *signing.
 	if s.Checked, err = standard.Check(s.Record, s.Artifacts.Get); err != nil {
 		return err
 	}
-	// A recomputed record's id covers everything but its publisher.
-	sameResult := checked.Level == standard.Recomputed && s.Checked.Level == standard.Recomputed && s.Checked.Record.ID == s.ID
-	if !sameResult && !bytes.Equal(s.Record, original) {
+	s.ID = s.Checked.Record.ID
+	want, err := records.Supersede(original, s.Checked.Record.History.Supersedes...)
+	if err != nil {
+		return err
+	}
+	same := bytes.Equal(s.Record, want)
+	if !same && checked.Level == standard.Recomputed && s.Checked.Level == standard.Recomputed {
+		// Its id covers everything but its publisher.
+		record, err := records.Parse(want)
+		same = err == nil && record.ID == s.ID
+	}
+	if !same {
 		return errors.New("it is not a copy of the record that the folder now holds")
 	}
 	return nil

@@ -21,6 +21,12 @@ func fieldPath(field string) []string {
 	return strings.Split(strings.NewReplacer("[", ".", "]", "").Replace(field), ".")
 }
 
+// FieldValue returns a field of a record's JSON, named as in a [Correction], or nil if there is none.
+func FieldValue(record []byte, field string) jsontext.Value {
+	_, value := swap(record, fieldPath(field), null)
+	return value
+}
+
 // swap returns a document with another value at path, and the value that was there.
 // That is nil for a member that its object lacked. If the path leads nowhere, the document is nil.
 func swap(document jsontext.Value, path []string, value jsontext.Value) (swapped, was jsontext.Value) {

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/assaybench/assay/internal/inputs"
+	"github.com/assaybench/assay/internal/publish"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/standard"
 )
@@ -85,8 +88,9 @@ func checkFile(file inputs.File, result *checkResult) (*standard.Checked, error)
 	}
 	result.ID = &checked.Record.ID
 	if file.Folder != nil {
-		if _, _, err := file.Folder.Signed(checked.Record.ID); err == nil {
-			if _, err := signedCopy(file.Folder, checked.Record.ID); err != nil {
+		id := strings.TrimSuffix(filepath.Base(file.Path), ".json") // a signed copy with history has another of its own
+		if _, _, err := file.Folder.Signed(id); err == nil {
+			if _, _, err := publish.Check(file.Folder, id); err != nil {
 				return nil, records.Invalidf("", "%v", err)
 			}
 		}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,7 +16,7 @@ func joinCommand() *cobra.Command {
 		Args:  arguments(1, 1),
 	}
 	token, asJSON := cmd.Flags().String("invite", "", "the `TOKEN` from the server's operator"), jsonFlag(cmd)
-	logKey := trustedKeyFlag(cmd)
+	key, logKey := keyFlag(cmd), trustedKeyFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if strings.TrimSpace(*token) == "" {
 			return errors.New("joining needs --invite TOKEN; the server's operator makes one with `assay admin invite PUBLISHER`")
@@ -25,51 +24,28 @@ func joinCommand() *cobra.Command {
 		if args[0] == "" {
 			return usage(cmd)
 		}
-		c, err := logKey.connect(cmd.Context(), args[0])
+		p, err := key.offline()
 		if err != nil {
 			return err
 		}
-		h, err := home.Default()
-		if err != nil {
+		if p.Client, err = logKey.connect(cmd.Context(), args[0]); err != nil {
 			return err
 		}
-		key, err := h.EnsureKey()
+		enrolled, digest, err := p.Join(cmd.Context(), strings.TrimSpace(*token))
 		if err != nil {
-			return err
+			return judged(err)
 		}
-		enrolled, err := c.Enrol(cmd.Context(), key, strings.TrimSpace(*token))
-		if err != nil {
+		if err := p.Home.Save(home.Settings{Server: args[0], Origin: enrolled.Origin, Publisher: enrolled.Publisher}); err != nil {
 			return failed(err)
 		}
-		if err := h.Save(home.Settings{Server: args[0], Origin: enrolled.Origin, Publisher: enrolled.Publisher}); err != nil {
-			return failed(err)
+		if cmd.Flag("key").Changed && p.Home.Borrowed() {
+			hint("Give later commands the same --key, or set ASSAY_KEY to that file.")
 		}
 		if *asJSON {
-			return printJSON(map[string]string{"server": c.URL(), "publisher": enrolled.Publisher, "key_sha256": key.Public().Digest()})
+			return printJSON(map[string]string{"server": p.Client.URL(), "publisher": enrolled.Publisher, "key_sha256": digest})
 		}
-		say("Joined %s as %q, with the key %.12s.", c.URL(), enrolled.Publisher, key.Public().Digest())
+		say("Joined %s as %q, with the key %.12s.", p.Client.URL(), enrolled.Publisher, digest)
 		return nil
 	}
 	return cmd
-}
-
-func keyCommand() *cobra.Command {
-	show := &cobra.Command{Use: "show", Short: "Print this machine's public key as PEM, making the key if there is none", Args: arguments(0, 0)}
-	asJSON := jsonFlag(show)
-	show.RunE = func(*cobra.Command, []string) error {
-		h, err := home.Default()
-		if err != nil {
-			return err
-		}
-		key, err := h.EnsureKey()
-		if err != nil {
-			return err
-		}
-		if *asJSON {
-			return printJSON(map[string]string{"public_key": string(key.Public().PEM()), "sha256": key.Public().Digest()})
-		}
-		fmt.Fprint(stdout, string(key.Public().PEM()))
-		return nil
-	}
-	return parent("key", "Show this machine's signing key", show)
 }

@@ -1,17 +1,13 @@
 package main
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"net/http"
 
 	"github.com/spf13/cobra"
 
 	"github.com/assaybench/assay/client"
-	"github.com/assaybench/assay/internal/home"
+	"github.com/assaybench/assay/internal/publish"
 	"github.com/assaybench/assay/records/runfolder"
-	"github.com/assaybench/assay/records/signing"
 	"github.com/assaybench/assay/standard"
 )
 
@@ -20,37 +16,35 @@ func submitCommand() *cobra.Command {
 		Use:   "submit DIR",
 		Short: "Sign what is unsigned, and publish a run folder's records",
 		Long: "Sign what is unsigned, and publish a run folder's records with their evidence.\n\n" +
-			"Publishing is permanent. It is safe to repeat: a record is stored once.",
-		Args: arguments(1, 1),
+			"Publishing is permanent: a record can be superseded, corrected or withdrawn, and stays readable.\n" +
+			"It is safe to repeat: a record is stored once.",
+		Example: "  assay submit runs/today\n  assay submit runs/today --supersedes runs/last-week --dry-run",
+		Args:    arguments(1, 1),
 	}
-	server, asJSON := serverFlag(cmd), jsonFlag(cmd)
-	dryRun := cmd.Flags().Bool("dry-run", false, "check the records and list what would be sent; sign nothing, and ask the server nothing")
+	server, key := serverFlag(cmd), keyFlag(cmd)
+	job := folderFlags(cmd, "the `ID` of the record or whole setup, or the earlier run folder, that these replace")
+	dryRun := cmd.Flags().Bool("dry-run", false, "check the records and list what would be sent; sign nothing, and ask the server only what --supersedes names")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		if *dryRun {
-			return eachRecord(ctx, args[0], *asJSON, preview)
+		if *dryRun && len(*job.supersedes) == 0 {
+			return job.each(ctx, nil, args[0], preview)
 		}
-		c, err := connect(*server)
+		p, err := key.at(*server)
 		if err != nil {
 			return err
 		}
-		sign := signer(func(_ home.Home, key *signing.Key) (string, error) { return enrolledAs(ctx, c, key) })
-		return eachRecord(ctx, args[0], *asJSON, func(folder *runfolder.Folder, id string) (outcome, error) {
-			signed, err := sign(folder, id)
+		if *dryRun {
+			return job.each(ctx, p, args[0], preview)
+		}
+		return job.each(ctx, p, args[0], func(folder *runfolder.Folder, id string, pair *publish.Pair) (outcome, error) {
+			signed, receipt, err := p.Submit(ctx, folder, id, pair)
 			if err != nil {
 				return outcome{}, err
+			} else if receipt == nil {
+				return publishedBefore(*pair.Published), nil
 			}
-			receipt, err := c.Submit(ctx, signed)
-			if problem, refused := errors.AsType[*client.Problem](err); err != nil && (!refused || problem.Status >= http.StatusInternalServerError) {
-				return outcome{}, stopError{failed(err)}
-			} else if err != nil {
-				return outcome{}, err
-			}
-			if _, err := receipt.Keep(folder); err != nil {
-				hint("Record %s is published, but its receipt is not kept: %v. Submitting again fetches it.", id, err)
-			}
-			o := outcome{State: "published", Receipt: &receipt, detail: receipt.Evidence + "  " + receipt.URL}
-			if !receipt.Created {
+			o := outcomeOf(signed.Checked, "published", receipt.Evidence+"  "+receipt.URL)
+			if o.Receipt = receipt; !receipt.Created {
 				o.State = "already published"
 			}
 			return o, nil
@@ -59,28 +53,22 @@ func submitCommand() *cobra.Command {
 	return cmd
 }
 
-// enrolledAs asks the server, since the name goes into the signed record and has to be the one that it knows.
-func enrolledAs(ctx context.Context, c *client.Client, key *signing.Key) (string, error) {
-	info, err := c.Key(ctx, key.Public().Digest())
-	if problem, ok := errors.AsType[*client.Problem](err); ok && problem.Status == http.StatusNotFound {
-		err = fmt.Errorf("%s does not know this machine's key; run `assay join %[1]s --invite TOKEN`", c.URL())
-	}
-	return info.Publisher, failed(err)
+func publishedBefore(row client.Row) outcome {
+	return outcome{ID: row.ID, State: "already published", Cell: row.Cell, detail: row.Evidence + "  " + row.State}
 }
 
-func preview(folder *runfolder.Folder, id string) (outcome, error) {
-	data, err := folder.Record(id)
-	if err != nil {
-		return outcome{}, err
+func preview(folder *runfolder.Folder, id string, pair *publish.Pair) (outcome, error) {
+	switch {
+	case pair != nil && pair.Err != nil:
+		return outcome{}, pair.Err
+	case pair != nil && pair.Published != nil:
+		return publishedBefore(*pair.Published), nil
 	}
-	checked, err := standard.Check(data, folder.Artifact)
+	checked, err := publish.Preview(folder, id, pair)
 	if err != nil {
-		return outcome{}, err
-	}
-	if _, err := signedCopy(folder, id); err != nil && !errors.Is(err, client.ErrUnsigned) {
 		return outcome{}, err
 	}
 	s := standard.Summarize(checked.Record)
-	return outcome{State: "would submit", detail: fmt.Sprintf("%s  %s of %s on %s, with %s",
-		checked.Level, s.Cell, s.Model, s.Hardware, plural(len(checked.Artifacts), "artifact"))}, nil
+	return outcomeOf(checked, "would submit", fmt.Sprintf("%s  %s of %s on %s, with %s",
+		checked.Level, s.Cell, s.Model, s.Hardware, plural(len(checked.Artifacts), "artifact"))), nil
 }

@@ -34,11 +34,14 @@ func GenerateKey(password string) ([]byte, error) {
 	return private, err
 }
 
+// ErrUnopened is wrapped by the error of [ParseKey] for a wrong password or a damaged file, which look alike.
+var ErrUnopened = errors.New("not a private key that this password opens")
+
 // ParseKey reads a private key in PEM: cosign's encrypted form, or a plain one.
 func ParseKey(pem []byte, password string) (*Key, error) {
 	private, err := cryptoutils.UnmarshalPEMToPrivateKey(pem, static(password))
 	if err != nil {
-		return nil, fmt.Errorf("not a private key that this password opens: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrUnopened, err)
 	}
 	pair, ok := private.(crypto.Signer)
 	if !ok {

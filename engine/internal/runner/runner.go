@@ -174,7 +174,7 @@ func (p *Program) command(ctx context.Context, c Command) (cmd *exec.Cmd, cleanU
 	}
 	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		// An engine has its weights already, and no use for a key.
-		return slices.ContainsFunc(append([]string{"HF_TOKEN=", "HUGGING_FACE_HUB_TOKEN=", "OPENAI_API_KEY=", "ASSAY_KEY_PASSWORD="}, p.kind.Own...),
+		return slices.ContainsFunc(append([]string{"HF_TOKEN=", "HUGGING_FACE_HUB_TOKEN=", "OPENAI_API_KEY=", "ASSAY_KEY_PASSWORD=", "COSIGN_PASSWORD="}, p.kind.Own...),
 			func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
 	})
 	cmd = exec.CommandContext(ctx, c.Program, c.Args...)
