@@ -1,0 +1,82 @@
+package server
+
+import (
+	"io/fs"
+	"net/http"
+	"os"
+	"reflect"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/migrations"
+	"github.com/assaybench/assay/records/signing"
+)
+
+// The fixture has a key that joined and one that the operator enrolled, a measured record, and these of another harness:
+// "a", copied and then submitted by its publisher; "b" and "fork", which both name "a"; a stranger's "grab", which names "fork";
+// and "corrected", a correction of "b". Beside it is the list that its server gave.
+func TestDatabaseFromBeforeTheLogIsEnteredInIt(t *testing.T) {
+	c := Config{DatabaseURL: newDatabase(t, ""), Listen: "127.0.0.1:0"}
+	db := connect(t, c.DatabaseURL)
+	for _, sql := range []string{
+		`CREATE TABLE schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL); INSERT INTO schema_migrations VALUES (1, true)`,
+		string(must(fs.ReadFile(migrations.FS, "0001_records.up.sql"))),
+		`ALTER TABLE server DISABLE TRIGGER USER; DELETE FROM server; ALTER TABLE server ENABLE TRIGGER USER`,
+		string(must(os.ReadFile("testdata/before-the-log.sql"))),
+	} {
+		must(db.Exec(t.Context(), sql))
+	}
+	var wg sync.WaitGroup
+	for range 3 { // as a cluster would start
+		wg.Go(func() {
+			if server, err := Start(t.Context(), c); err != nil {
+				t.Error(err)
+			} else {
+				server.Close()
+			}
+		})
+	}
+	wg.Wait()
+	s := start(t, c)
+	check(t, s.fsck(t))
+	if size := s.audit(t).Size(); size != 9 {
+		t.Errorf("the log has %d entries", size)
+	}
+
+	var before, after struct {
+		Records []map[string]any `json:"records"`
+	}
+	check(t, json.Unmarshal(must(os.ReadFile("testdata/before-the-log.json")), &before))
+	check(t, json.Unmarshal(s.get(t, "/api/v1/records?state=all").body, &after))
+	for i, row := range before.Records {
+		if row["id"] == "a" || row["id"] == "b" {
+			row["state"] = "superseded"
+		}
+		for name, was := range row {
+			if now := after.Records[i][name]; !reflect.DeepEqual(now, was) {
+				t.Errorf("%s of %s was %v, and is %v", name, row["id"], was, now)
+			}
+		}
+		s.archive(t, row["id"].(string))
+	}
+	if h := s.history(t, "a"); len(h) != 3 || h[1].ID != "b" || h[1].Correction || !h[2].Correction {
+		t.Errorf("history %+v", h)
+	}
+	measured := s.detail(t, before.Records[5]["id"].(string))
+	events := as[api.Events](s.get(t, "/api/v1/events")).Events
+	if !events[1].Operator || events[2].Outcome == "" || !slices.Equal(events[2].Artifacts, measured.Artifacts) || len(s.digests(t, "measured_since=2000-01-01")) != 4 {
+		t.Errorf("events %+v", events[:3])
+	}
+	enrolment := must(signing.ParseBundle(s.get(t, "/api/v1/statements/"+events[0].Statement).want(t, http.StatusOK).body))
+	if enrolment.StatementDigest() != events[0].Statement || enrolment.KeyDigest() != events[0].Subject {
+		t.Errorf("entry %+v", events[0])
+	}
+
+	s.publish(t, s.publisher(t, "Lab"), foreign("new", "Lab", "fork"))
+	s.takeDown(t, "grab", events[0].Statement)
+	s.audit(t)
+}
