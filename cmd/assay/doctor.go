@@ -19,7 +19,7 @@ func doctorCommand() *cobra.Command {
 		Use:   "doctor",
 		Short: "Show what this machine offers, and what would spoil a run",
 		Long: "Show this machine's GPUs, power meters and engines, and what would spoil a run, each with its remedy.\n\n" +
-			"It installs and changes nothing, and its warnings leave the exit code at 0. `assay run` gives them too.",
+			"It installs and downloads nothing, and its warnings leave the exit code at 0. `assay run` gives them too.",
 		Args: arguments(0, 0),
 	}
 	var options doctor.Options

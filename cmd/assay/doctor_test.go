@@ -61,8 +61,8 @@ func TestDoctorOnGPUsInTrouble(t *testing.T) {
 	if r := m.examine(); len(r.GPUs) != 1 || hasDoubt(r, "gpu-busy", "") || r.Bandwidth.Memory != "" {
 		t.Errorf("with the remedy, got %+v", r)
 	}
-	if entries, _ := os.ReadDir(m.path("cache")); len(entries) > 0 {
-		t.Errorf("it put %v in the cache", entries)
+	if entries, _ := os.ReadDir(m.path("cache", "conda")); len(entries) > 0 {
+		t.Errorf("it installed %v", entries)
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package doctor says what this machine offers a run, and what would spoil one. It installs and changes nothing.
+// Package doctor says what this machine offers a run, and what would spoil one. It installs and downloads nothing.
 package doctor
 
 import (
