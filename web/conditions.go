@@ -23,7 +23,7 @@ func conditionFacts(c standard.Conditions) []fact {
 		if len(gpu.Throttled) > 0 {
 			throttled = "throttled (" + strings.Join(gpu.Throttled, ", ") + ")"
 		}
-		g.ifKnown(fmt.Sprintf("GPU %d at worst", i+1), join(" · ",
+		g.ifKnown(fmt.Sprintf("GPU %d peak", i+1), join(" · ",
 			amount(gpu.PeakMemoryMiB, "MiB in use", "MiB in use"), amount(gpu.PeakCelsius, "°C", "°C"),
 			amount(gpu.PowerLimitWatts, "W limit", "W limit"), throttled, counted(gpu.OtherProcesses, "other process", "other processes")))
 	}
@@ -57,7 +57,7 @@ func bandwidthSentence(b *standard.BandwidthShare) string {
 	if b.AtLeast {
 		share, reads = "at least "+share, "weights, and a KV cache of unknown size"
 	}
-	return fmt.Sprintf("That speed is %s of the memory bandwidth limit, %s tokens a second: each token reads %s\u00a0GB of %s, and %s memory was measured at %s\u00a0GB/s.",
+	return fmt.Sprintf("The median speed is %s of the memory bandwidth limit, %s tokens a second: each token reads %s\u00a0GB of %s, and %s memory was measured at %s\u00a0GB/s.",
 		share, format.Figure(b.LimitTPS), format.Figure(b.BytesPerToken/1e9), reads,
 		cmp.Or(map[string]string{"gpu": "GPU"}[b.Memory], b.Memory), format.Figure(float64(b.MBPerSecond)/1e3))
 }

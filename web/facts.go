@@ -66,7 +66,7 @@ func modelFacts(r *records.Record, setup records.Setup) factGroup {
 	g.ifKnown("Licence class", text(r.LicenceClass), "licence_class")
 	if draft := setup.Draft; draft != nil {
 		g.always("Draft model", join(", ", draft.Name, draft.Quantisation, draft.Format))
-		g.ifKnown("Its revision", draft.Revision)
+		g.ifKnown("Draft revision", draft.Revision)
 	}
 	return g
 }
@@ -89,7 +89,7 @@ func machineFacts(r *records.Record, m records.Machine) factGroup {
 	g.always("Hardware", text(r.System.Hardware), "system.hardware")
 	g.always("System", join(", ", text(r.System.OS), m.Arch), "system.os")
 	g.ifKnown("Processor", join(", ", m.CPU, amount(m.Cores, "core", "cores")))
-	g.ifKnown("Its features", strings.Join(m.CPUFeatures, ", "))
+	g.ifKnown("CPU features", strings.Join(m.CPUFeatures, ", "))
 	g.ifKnown("Memory", amount(m.MemoryGiB, "GiB", "GiB"))
 	var cores string
 	if m.CPULimitMillicores > 0 {

@@ -57,9 +57,9 @@ func TestRecordSaysWhatHappened(t *testing.T) {
 		"alone": {"served 1 person on a prompt of 4,000 tokens.", "!The spread across people", "!Watts", "limit is unknown: the memory's bandwidth was not measured", "!(declared)"},
 		"on GPUs": {
 			"of the memory bandwidth limit, 98.3 tokens a second: each token reads 8.14 GB of weights and KV cache, and GPU memory was measured at 800 GB/s.",
-			"GPU 1 at worst 5,000 MiB in use · 60 °C · not throttled · 0 other processes", "90 °C · throttled (thermal) · 1 other process", "2 warnings",
+			"GPU 1 peak 5,000 MiB in use · 60 °C · not throttled · 0 other processes", "90 °C · throttled (thermal) · 1 other process", "2 warnings",
 			"2 × Test GPU, 24,576 MiB, compute capability 8.6, 350 W by default, 4 NVLinks", "avx2, fma", "Image test/engine:1@sha256:", "Engine libraries",
-			"Hardware Test machine (declared) System Test OS Its",
+			"Hardware Test machine (declared) System Test OS CPU",
 		},
 		"hostile trace": {"Draft model"},
 		"prefill-bound": {"tried with 32 people", "answered only 9 at a time", "!served 32"},

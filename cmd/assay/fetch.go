@@ -81,5 +81,5 @@ func printSupplies(cache string, target drivers.Target, supplies []drivers.Suppl
 	}
 	hint("Pack the cache:    tar -C %s --exclude=./conda/pkgs -cf assay-cache.tar .", shellquote.Join(cache))
 	hint("Unpack it there:   mkdir assay-cache && tar -C assay-cache -xf assay-cache.tar")
-	hint("Run the same plan: ASSAY_CACHE=assay-cache assay run ...")
+	hint("Run the same plan: ASSAY_CACHE=$PWD/assay-cache assay run ...")
 }

@@ -55,7 +55,7 @@ func Fetch(ctx context.Context, name string, spec engine.Spec, target Target) ([
 		return nil, err
 	}
 	if target.Arch != "amd64" && target.Arch != "arm64" {
-		return nil, fmt.Errorf("Assay does not run on %q; choose amd64 or arm64", target.Arch)
+		return nil, fmt.Errorf("there is no architecture %q; choose amd64 or arm64", target.Arch)
 	}
 	if spec.URL != "" {
 		return nil, nil

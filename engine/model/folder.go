@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/assaybench/assay/engine/internal/hub"
 )
@@ -119,6 +118,9 @@ var layouts = []layout{
 	{"pytorch_model.bin.index.json", regexp.MustCompile(`^pytorch_model[^/]*\.bin$`)},
 }
 
+// consolidated matches the second copy that Mistral publishes, in a layout of its own.
+var consolidated = regexp.MustCompile(`^consolidated[^/]*\.safetensors$`)
+
 func layoutOf(names []string) (layout, error) {
 	i := slices.IndexFunc(layouts, func(l layout) bool {
 		return slices.Contains(names, l.index) || slices.ContainsFunc(names, l.files.MatchString)
@@ -144,8 +146,7 @@ func weightFiles(dir string, names []string) ([]string, error) {
 		return indexed(filepath.Join(dir, l.index), names)
 	}
 	files := matching(names, l.files)
-	// Mistral publishes a second copy in a layout of its own.
-	if others := slices.DeleteFunc(slices.Clone(files), func(name string) bool { return strings.HasPrefix(name, "consolidated") }); len(others) > 0 {
+	if others := slices.DeleteFunc(slices.Clone(files), consolidated.MatchString); len(others) > 0 {
 		files = others
 	}
 	_, err = whole(names, files[0])

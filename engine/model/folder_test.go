@@ -1,6 +1,8 @@
 package model
 
 import (
+	"archive/zip"
+	"bytes"
 	"errors"
 	"maps"
 	"os"
@@ -87,6 +89,19 @@ func sharded() map[string][]byte {
 		"model-00001-of-00002.safetensors": modeltest.Safetensors("a F16 3"),
 		"model-00002-of-00002.safetensors": modeltest.Safetensors("b F16 4"),
 		"consolidated.safetensors":         []byte("1"), "pytorch_model.bin": []byte("2"), "original/params.json": []byte("3"), "m.gguf": []byte("4"),
+	}
+}
+
+func TestEveryFileThatAnEngineMayLoadIsHashed(t *testing.T) {
+	files := sharded()
+	if w := mustResolveFolder(t, folderOf(t, files)); w.Parameters != 7 || len(w.SHA256) != 3 || w.SHA256[2] != sum(files["consolidated.safetensors"]) {
+		t.Errorf("got %+v", w)
+	}
+	var pickle bytes.Buffer
+	check(t, zip.NewWriter(&pickle).Close())
+	dir := folderOf(t, map[string][]byte{"config.json": []byte("{}"), "pytorch_model.bin": pickle.Bytes(), "training_args.bin": {}})
+	if w := mustResolveFolder(t, dir); w.Format != "pytorch" || w.Parameters != 0 || !slices.Equal(w.SHA256, []string{sum(pickle.Bytes())}) {
+		t.Errorf("got %+v", w)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/assaybench/assay/engine/internal/hub"
@@ -55,6 +56,12 @@ func describeFolder(ctx context.Context, dir string, names []string, origin *hub
 		}
 		w.setTensors(c, tensors)
 	}
+	// Where Mistral's second copy is in the folder too, vLLM loads that and other engines do not.
+	for _, name := range matching(names, consolidated) {
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() && !slices.Contains(files, name) {
+			paths = append(paths, filepath.Join(dir, name))
+		}
+	}
 	// Hashing is the slow part, so it waits until every shard is known to be whole.
 	if w.SHA256, err = digests(ctx, paths, progress); err != nil {
 		return Weights{}, err
@@ -79,8 +86,7 @@ func (w *Weights) setTensors(c *config, tensors safetensors.Tensors) {
 		}
 	}
 	w.Parameters, w.Quantisation = tensors.Count(c.method)
-	// Engines hold 32-bit weights in 16 unless told otherwise, so the files do not say what is read.
-	if w.Experts == 0 && w.Parameters > 0 && w.Quantisation != "f32" && w.Quantisation != "f64" {
+	if w.Experts == 0 && w.Parameters > 0 {
 		w.BytesPerToken = folderBytesPerToken(c, tensors)
 	}
 }

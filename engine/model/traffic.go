@@ -88,6 +88,10 @@ func ggufBytesPerToken(h *gguf.Header, tensors []gguf.Tensor) int64 {
 func folderBytesPerToken(c *config, tensors safetensors.Tensors) int64 {
 	var all []stored
 	for name, t := range tensors {
+		// Engines hold 32-bit weights in 16 unless told otherwise, so the file does not say what is read.
+		if (t.Type == "F32" || t.Type == "F64") && len(t.Shape) > 1 && strings.HasSuffix(name, ".weight") {
+			return 0
+		}
 		if !tensors.IsBuffer(name) && !strings.HasSuffix(name, "g_idx") { // kernels reorder once, as they load
 			all = append(all, stored{name, t.Data.Size(), len(t.Shape) > 1})
 		}

@@ -2,6 +2,7 @@ package fetch
 
 import (
 	"context"
+	"debug/elf"
 	"errors"
 	"net/http"
 	"os"
@@ -43,6 +44,25 @@ func TestInstall(t *testing.T) {
 		expectError(t, err, "cannot install micromamba 999", "put no-such-program on PATH")
 		if strings.Contains(err.Error(), "exit status") {
 			t.Errorf("the tool's reason is missing: %v", err)
+		}
+	})
+
+	t.Run("for another architecture", func(t *testing.T) {
+		if runtime.GOOS != "linux" {
+			return
+		}
+		t.Setenv("ASSAY_CACHE", t.TempDir())
+		other, want := p, elf.EM_AARCH64
+		if other.Arch = "arm64"; runtime.GOARCH == other.Arch {
+			other.Arch, want = "amd64", elf.EM_X86_64
+		}
+		prefix, err := Install(t.Context(), other, nil)
+		check(t, err)
+		program, err := elf.Open(filepath.Join(prefix, "bin", "micromamba"))
+		check(t, err)
+		defer program.Close()
+		if program.Machine != want || other.folder() == p.folder() {
+			t.Errorf("%s holds a program for %v", prefix, program.Machine)
 		}
 	})
 
