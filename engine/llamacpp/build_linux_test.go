@@ -14,27 +14,29 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/internal/fetch"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
 	"github.com/assaybench/assay/records"
 )
 
-func TestThePinnedBuildIsIdentifiedWithItsLibraries(t *testing.T) {
-	t.Setenv(kind.Variable, "")
-	driver := onCPU(t, tinySpec(t))
-	if driver.program.pkg == "" {
-		t.Skip("this machine has a llama-server of its own, whose libraries could be anywhere")
-	}
+func TestABuildIsIdentifiedWithItsLibraries(t *testing.T) {
+	spec := tinySpec(t)
+	spec.Path = must(fetch.Install(t.Context(), Packages(false)[0], nil))
 	judge := exec.Command("sh", "-c", "export LC_ALL=C; sha256sum libggml*.so.*.* libllama*.so.*.* libmtmd.so.*.*")
-	judge.Dir = filepath.Join(filepath.Dir(driver.program.Path), "../lib")
-	d := driver.Describe()
-	if want := fmt.Sprintf("%x", sha256.Sum256(must(judge.Output()))); d.Build.LibrariesSHA256 != want {
-		t.Errorf("%q hash to %s, and not %s", driver.program.libraries, d.Build.LibrariesSHA256, want)
+	judge.Dir = filepath.Join(spec.Path, "lib")
+	driver, want := onCPU(t, spec), fmt.Sprintf("%x", sha256.Sum256(must(judge.Output())))
+	if got := driver.Describe().Build.LibrariesSHA256; got != want {
+		t.Errorf("%q hash to %s, and not %s", driver.program.libraries, got, want)
 	}
-	if found := must(Find(t.Context())); found.Path != driver.program.Path || found.Version != d.Build.Version || len(found.Doubts) != len(d.Doubts) {
+}
+
+func TestFindSeesWhatARunWouldStartAndInstallsNothing(t *testing.T) {
+	p := onCPU(t, tinySpec(t)).program
+	if found := must(Find(t.Context())); found.Path != p.Path || found.Version != p.version || len(found.Doubts) != len(p.doubts) {
 		t.Errorf("found %+v", found)
 	}
 	t.Setenv("ASSAY_CACHE", t.TempDir())
-	if found := must(Find(t.Context())); found.Path != "" {
+	if found := must(Find(t.Context())); (found.Path == "") != (p.pkg != "") {
 		t.Errorf("with an empty cache, found %+v", found)
 	}
 }
@@ -58,11 +60,11 @@ func TestDoubts(t *testing.T) {
 		{"a fork says nothing", "cpu", true, ""},
 		{build + " (debug)\n" + tuned, "cuda", true, "debug-build"},
 	} {
-		var got string
+		var got []string
 		for _, doubt := range doubtsIn(c.log, c.backend, c.avx2) {
-			got += doubt.Code
+			got = append(got, doubt.Code)
 		}
-		if got != c.want {
+		if strings.Join(got, " ") != c.want {
 			t.Errorf("%+v: got %q", c, got)
 		}
 	}

@@ -17,27 +17,39 @@ import (
 // pulledName is [[host/]namespace/]model[:tag].
 var pulledName = regexp.MustCompile(`^(?:(?:(\w[\w.:-]*)/)?(\w[\w.-]*)/)?(\w[\w.-]*)(?::(\w[\w.-]*))?$`)
 
-// resolve prefers a path, then a model that the operator has pulled, then Hugging Face.
-// Only a pulled model comes with its store.
+// Pulled reports whether ref names a model in the operator's own Ollama, and no file.
+func Pulled(ref string) bool {
+	_, manifestFile, _ := lookUp(ref)
+	return manifestFile != ""
+}
+
+// lookUp finds a pulled model. Its public name leaves out the registry, which may be private.
+func lookUp(ref string) (models, manifestFile, public string) {
+	parts := pulledName.FindStringSubmatch(ref)
+	if _, err := os.Stat(ref); err == nil || parts == nil {
+		return "", "", ""
+	}
+	host, namespace, short, tag := cmp.Or(parts[1], "registry.ollama.ai"), parts[2], parts[3], cmp.Or(parts[4], "latest")
+	for _, models := range libraries() {
+		path := filepath.Join(models, "manifests", host, cmp.Or(namespace, "library"), short, tag)
+		if _, err := os.Stat(path); err == nil {
+			return models, path, filepath.Join(namespace, short+":"+tag)
+		}
+	}
+	return "", "", ""
+}
+
+// resolve prefers a path, then a pulled model, then Hugging Face. Only a pulled model comes with its store.
 func resolve(ctx context.Context, spec engine.Spec) (model.Weights, *store, error) {
-	parts := pulledName.FindStringSubmatch(spec.Model)
-	if _, err := os.Stat(spec.Model); err != nil && parts != nil {
-		host, namespace, short, tag := cmp.Or(parts[1], "registry.ollama.ai"), parts[2], parts[3], cmp.Or(parts[4], "latest")
-		for _, models := range libraries() {
-			path := filepath.Join(models, "manifests", host, cmp.Or(namespace, "library"), short, tag)
-			if _, err := os.Stat(path); err != nil {
-				continue
-			}
-			weights, st, err := borrow(ctx, models, path, spec.Progress)
-			if err != nil {
-				return weights, nil, fmt.Errorf("model %s: %w", spec.Model, err)
-			}
-			weights.Name = filepath.Join(namespace, short+":"+tag) // a host may be private
-			return weights, st, nil
+	if models, manifestFile, public := lookUp(spec.Model); manifestFile != "" {
+		weights, st, err := borrow(ctx, models, manifestFile, spec.Progress)
+		if weights.Name = public; err != nil {
+			err = fmt.Errorf("model %s: %w", spec.Model, err)
 		}
-		if model.Missing(spec.Model) && filepath.Ext(spec.Model) != ".gguf" {
-			return model.Weights{}, nil, fmt.Errorf("model %s is neither a file nor one of Ollama's here; run `ollama pull %[1]s`, or set OLLAMA_MODELS to where it is", spec.Model)
-		}
+		return weights, st, err
+	}
+	if pulledName.MatchString(spec.Model) && model.Missing(spec.Model) && filepath.Ext(spec.Model) != ".gguf" {
+		return model.Weights{}, nil, fmt.Errorf("model %s is neither a file nor one of Ollama's here; run `ollama pull %[1]s`, or set OLLAMA_MODELS to where it is", spec.Model)
 	}
 	weights, err := model.Resolve(ctx, spec.Model, spec.Progress)
 	if err == nil && len(weights.SHA256) > 1 {

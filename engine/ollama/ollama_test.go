@@ -12,6 +12,7 @@ import (
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/model"
+	"github.com/assaybench/assay/engine/openai"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
 	"github.com/assaybench/assay/records"
 )
@@ -79,6 +80,10 @@ func TestRealServer(t *testing.T) {
 		t.Errorf("attached, the limits are %+v", got)
 	}
 
+	if doubts := must(openai.Open(t.Context(), engine.Spec{URL: server.String()})).Describe().Doubts; len(doubts) != 1 {
+		t.Errorf("taken for any OpenAI-compatible server, with the doubts %+v", doubts)
+	}
+
 	server.Process.Stop()
 	if left := must(os.ReadDir(scratch)); len(left) > 0 || !must(os.Stat(spec.Model)).ModTime().Equal(written) {
 		t.Errorf("the weights were touched, or %v is left", left)
@@ -107,7 +112,7 @@ func TestAPulledModel(t *testing.T) {
 	spec.Model = "tiny:1b"
 	driver := must(Open(t.Context(), spec))
 	d := driver.Describe()
-	if d.Model.Name != "tiny:1b" || len(d.Doubts) > 0 {
+	if !Pulled("tiny:1b") || Pulled("tiny") || d.Model.Name != "tiny:1b" || len(d.Doubts) > 0 {
 		t.Errorf("described as %+v", d)
 	}
 	server := must(start(t, driver, records.Settings{Threads: 1, Slots: 4, Context: 9000}))

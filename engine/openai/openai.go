@@ -56,7 +56,21 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Driver, error) {
 	}
 	extend(endpoint, fields)
 	description.Build.Name, description.Build.RequestFields = "OpenAI-compatible endpoint", fields
+	if isOllama(ctx, endpoint) {
+		description.Doubts = append(description.Doubts, engine.Doubt{
+			Code:    "ollama-as-openai",
+			Message: "This server is Ollama, whose OpenAI route drops part of the context, without saying so, when an answer reaches the end of the window.",
+			Remedy:  "Add --engine ollama.",
+		})
+	}
 	return driver{endpoint, description}, nil
+}
+
+func isOllama(ctx context.Context, endpoint *engine.Endpoint) bool {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second) // a warning is not worth a wait
+	defer cancel()
+	var greeting []byte
+	return endpoint.Query(ctx, "/", nil, &greeting) == nil && string(greeting) == "Ollama is running"
 }
 
 func (d driver) Describe() engine.Description { return d.description }
