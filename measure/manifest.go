@@ -56,7 +56,7 @@ func newManifest(p *plan.Plan, setup records.Setup) (manifest, error) {
 }
 
 // asInFirstFormat leaves out the facts that a run of that format did not find out, so that its cells keep one setup.
-func asInFirstFormat(s records.Setup) records.Setup {
+func asInFirstFormat(s records.Setup, begun manifest) records.Setup {
 	m, w := &s.Machine, &s.Model
 	m.CPUFeatures, m.CPULimitMillicores, m.MemoryLimitMiB, m.GPUs = nil, 0, 0, slices.Clone(m.GPUs)
 	for i := range m.GPUs {
@@ -64,6 +64,10 @@ func asInFirstFormat(s records.Setup) records.Setup {
 	}
 	s.Engine.LibrariesSHA256 = ""
 	w.Bytes, w.Experts, w.BytesPerToken, w.KVBytesPerToken = 0, 0, 0, 0
+	var then records.Setup
+	if json.Unmarshal(begun.Setup, &then) == nil && then.Model.Licence == "" {
+		w.Licence = "" // it read no model's card
+	}
 	return s
 }
 

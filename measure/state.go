@@ -66,7 +66,7 @@ func (s *state) claim(p *plan.Plan, setup *records.Setup) error {
 		return fmt.Errorf("%s is damaged, or from a newer Assay; choose another folder with --out", path)
 	}
 	if s.Format == firstManifestFormat {
-		*setup = asInFirstFormat(*setup)
+		*setup = asInFirstFormat(*setup, s.manifest)
 	}
 	want, err := newManifest(p, *setup)
 	if err != nil {

@@ -78,7 +78,7 @@ func Fetch(ctx context.Context, name string, spec engine.Spec, target Target) ([
 
 func (n needs) fetchModel(ctx context.Context, s *Supply, progress io.Writer) error {
 	if model.Missing(s.Name) {
-		s.Advice = "it is not on this machine; have it at that path there"
+		s.Advice = "it is no file here and no Hugging Face name; have it there, at that path or among Ollama's models"
 		return nil
 	}
 	w, err := n.model(ctx, s.Name, progress)
