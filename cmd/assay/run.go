@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/assaybench/assay/engine/model"
+	"github.com/assaybench/assay/engine/drivers"
 	"github.com/assaybench/assay/internal/atomicfile"
 	"github.com/assaybench/assay/internal/display"
 	"github.com/assaybench/assay/internal/report"
@@ -163,7 +163,7 @@ func listCells(p *plan.Plan, asJSON bool) error {
 		hint("Warning: %v.", err)
 	case err != nil:
 		return err
-	case p.Engine.URL == "" && model.Missing(p.Engine.Model):
+	case p.Engine.URL == "" && drivers.MissesModel(p.DriverName(), p.Engine.Model):
 		hint("Warning: there is no model %s on this machine, and the run will need it.", p.Engine.Model)
 	}
 	type row struct {

@@ -89,3 +89,8 @@ func FindContainerRuntime(ctx context.Context) (string, error) {
 	}
 	return runtime.Path, err
 }
+
+// MissesModel is [model.Missing] for an engine, which may have models of its own.
+func MissesModel(name, ref string) bool {
+	return model.Missing(ref) && (name != "ollama" || !ollama.Pulled(ref))
+}
