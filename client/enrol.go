@@ -38,9 +38,12 @@ func (c *Client) Enrol(ctx context.Context, key *signing.Key, token string) (Enr
 	if !isName(server.Origin) {
 		return Enrolled{}, c.notAssay("it names no origin")
 	}
-	log, err := c.log(ctx)
-	replaced := errors.Is(err, errOtherLog)
-	if err != nil && !replaced {
+	// A log that has gone bad costs no invitation, and an invitation that fails pins nothing.
+	known, err := c.pins.Load()
+	if _, met := known[server.Origin]; met {
+		_, err = c.Pin(ctx, Accept{})
+	}
+	if err != nil && !errors.Is(err, errOtherLog) {
 		return Enrolled{}, err
 	}
 
@@ -67,30 +70,21 @@ func (c *Client) Enrol(ctx context.Context, key *signing.Key, token string) (Enr
 	if _, err := c.checkKey(info, public.Digest()); err != nil {
 		return Enrolled{}, err
 	}
-	if replaced {
-		if *log, err = c.Pin(ctx, Accept{otherLog: true}); err != nil {
-			return Enrolled{}, err
-		}
+	log, err := c.Pin(ctx, Accept{otherLog: true})
+	if err == nil {
+		err = c.checkEnrolled(ctx, log, info)
 	}
-	if log != nil {
-		if _, err := c.enrolment(ctx, log, info); err != nil {
-			return Enrolled{}, err
-		}
+	if err != nil && !errors.Is(err, errNoLog) {
+		return Enrolled{}, err
 	}
 	return Enrolled{info.Publisher, server.Origin}, nil
 }
 
-// enrolment returns the entry by which the log holds a key to be the publisher's that the server says.
-func (c *Client) enrolment(ctx context.Context, log *Log, info KeyInfo) (ledger.Entry, error) {
-	if info.LogIndex >= log.Size {
-		var err error
-		if *log, err = c.Pin(ctx, Accept{}); err != nil {
-			return ledger.Entry{}, err
-		}
-	}
+// checkEnrolled makes sure that the log holds a key to be the publisher's that the server says.
+func (c *Client) checkEnrolled(ctx context.Context, log Log, info KeyInfo) error {
 	entry, err := c.entry(ctx, log.tree, info.LogIndex)
 	if err == nil && (entry.Kind != ledger.KindEnrol || entry.Subject != info.Digest || entry.Publisher != info.Publisher) {
 		err = c.untrue("entry %d of its log does not enrol key %.12s for %q", info.LogIndex, info.Digest, info.Publisher)
 	}
-	return entry, err
+	return err
 }

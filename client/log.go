@@ -88,7 +88,7 @@ func (c *Client) Pin(ctx context.Context, accept Accept) (Log, error) {
 		if err != nil {
 			return Log{}, err
 		}
-		if kept, err := c.keep(ctx, known, now.Origin, next, accept != Accept{}); err != nil {
+		if kept, err := c.keep(ctx, known, now.Origin, next, accept.Key != "" || accept.Rewrite); err != nil {
 			return Log{}, err
 		} else if !kept {
 			continue

@@ -11,6 +11,7 @@ import (
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/recordzip"
+	"github.com/assaybench/assay/internal/textfile"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/signing"
@@ -113,6 +114,9 @@ func (a *archive) verify() (*Verified, error) {
 		return nil, fmt.Errorf("it lacks the key %.12s, which the signature names", bundle.KeyDigest())
 	}
 	if err := bundle.VerifyRecord(key, a.Record); err != nil {
+		if bundle.VerifyRecord(key, textfile.Clean(a.Record)) == nil {
+			err = errors.New("an editor or an unpacker has changed the line ends or encoding of its record.json, and only the exact bytes are signed")
+		}
 		return nil, err
 	}
 	entry, found := a.last(ledger.KindRecord, digest)

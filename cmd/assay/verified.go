@@ -40,7 +40,10 @@ func printVerified(v *client.Verified, shortfall error, asJSON bool) error {
 	if v.Log != nil {
 		sayTrust(v.Log.Trust)
 	}
-	printFindings(v.Findings())
+	if findings := v.Findings(); len(findings) > 0 {
+		say("  Findings:")
+		printFindings(findings)
+	}
 	return failed(shortfall)
 }
 
@@ -59,13 +62,13 @@ func proofs(v *client.Verified) (proved, unproved []string) {
 
 	yes("Signed by the key %.12s, and unchanged since.", v.KeyDigest)
 	if log == nil {
-		no("That the key is %q's, or when this was published. That is the word of a server that keeps no log.", v.SubmittedBy)
+		no("That the key belongs to %q, or when this was published. That is the word of a server that keeps no log.", v.SubmittedBy)
 	} else {
 		yes("The log enrolled that key for %q at %s.", v.SubmittedBy, moment(log.EnrolledAt))
 		yes("Published at %s, as entry %d of a log of %s.", moment(log.PublishedAt), log.Index, entries(log.Size))
 	}
 	if v.Claimed {
-		no("That it is %q's. It names that publisher, which is an unverified claim.", *record.Publisher.Name)
+		no("That it comes from %q. It names that publisher, which is an unverified claim.", *record.Publisher.Name)
 	}
 	switch v.Checked.Level {
 	case standard.Recomputed:

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assaybench/assay/internal/textfile"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/signing"
@@ -104,11 +105,11 @@ func (c *Contents) place(name string) (limit uint64, keep func([]byte) error) {
 	case signatureName:
 		return signing.MaxBundleBytes, into(&c.Signature)
 	case logKeyName:
-		return maxKey, func(data []byte) error { c.LogKey = strings.TrimSpace(string(data)); return nil }
+		return maxKey, func(data []byte) error { c.LogKey = strings.TrimSpace(string(textfile.Clean(data))); return nil }
 	}
 	if index, ok := proofs.key(name); ok && strings.Trim(index, "0123456789") == "" {
 		return ledger.MaxProofBytes, func(data []byte) error {
-			p, err := ledger.ParseProof(data)
+			p, err := ledger.ParseProof(textfile.Clean(data))
 			c.Proofs = append(c.Proofs, p)
 			return err
 		}

@@ -228,6 +228,13 @@ func (f file) superseding(digests ...string) file {
 	return file{must(records.Supersede(f.data, digests...)), f.artifacts}
 }
 
+// faster is the record with a figure that its evidence does not give.
+func (f file) faster() file {
+	r := must(records.Parse(f.data))
+	r.Metrics[0].Value = new(999.5)
+	return file{must(r.Encode()), f.artifacts}
+}
+
 func (f file) corrected(hardware string) file {
 	change := records.Change{Field: "system.hardware", Now: jsontext.Value(`"` + hardware + `"`)}
 	return file{must(standard.Correct(f.data, f.digest(), []records.Change{change}, "mislabelled", time.Now())), f.artifacts}
@@ -295,5 +302,7 @@ func newStory(t *testing.T) *story {
 	s.doubted = measured(t, "Lab")
 	published := must(s.c.Submit(t.Context(), s.doubted.signed(s.stolen))).PublishedAt
 	s.act(s.lab, &records.Revocation{Revoked: s.stolen.Public().Digest(), CompromisedAt: published})
+	e := s.current.checked().Evidence
+	s.act(s.lab, &records.Announcement{RunID: records.NewID(), Plan: e.Plan, ProtocolSHA256: e.Outcome.ProtocolSHA256, SetupSHA256: e.Outcome.SetupSHA256})
 	return s
 }

@@ -1,6 +1,7 @@
 package audittest
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,8 +13,10 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/assaybench/assay/client"
+	"github.com/assaybench/assay/internal/evidencetest"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
+	"github.com/assaybench/assay/standard"
 )
 
 // complaints are all that a mirror says against a site.
@@ -30,8 +33,6 @@ func TestAMirrorCatchesEditsInPostgres(t *testing.T) {
 	s.audit(copied)
 	undo := s.snapshot()
 	packed := func(data []byte) []byte { return must(zstd.NewWriter(nil)).EncodeAll(data, nil) }
-	faster := must(records.Parse(s.current.data))
-	faster.Metrics[0].Value = new(999.5)
 	const submission = `(SELECT event FROM submissions WHERE record_sha256 = $1)`
 	current, stolen := s.current.digest(), s.stolen.Public().Digest()
 
@@ -40,7 +41,7 @@ func TestAMirrorCatchesEditsInPostgres(t *testing.T) {
 		args      []any
 	}{
 		// Records.
-		{"HTTP 500", `UPDATE files SET zstd = $2 WHERE sha256 = $1`, []any{current, packed(must(faster.Encode()))}},
+		{"HTTP 500", `UPDATE files SET zstd = $2 WHERE sha256 = $1`, []any{current, packed(s.current.faster().data)}},
 		{"HTTP 500", `UPDATE files SET zstd = $2 WHERE sha256 = $1`, []any{s.current.trace(), packed([]byte("{}"))}},
 		{"median_decode_tps as 999.5", `UPDATE records SET summary = summary || '{"median_decode_tps": 999.5}' WHERE sha256 = $1`, []any{current}},
 		{`model as "Secret"`, `UPDATE records SET summary = summary || '{"model": "Secret"}' WHERE sha256 = $1`, []any{s.gone.digest()}},
@@ -53,7 +54,7 @@ func TestAMirrorCatchesEditsInPostgres(t *testing.T) {
 		{"the log does not put it there", `
 			WITH e AS (INSERT INTO events VALUES (1000, 'record', now())),
 			r AS (INSERT INTO records (sha256, event, evidence, named, named_folded, search, summary) VALUES ($1, 1000, 'reported', '', '', '', '{"id": "added"}'))
-			INSERT INTO submissions VALUES (1000, $1, $2, false, '')`, []any{records.Digest(nil), stolen}},
+			INSERT INTO submissions VALUES (1000, $1, $2, false, '', 1000, 1)`, []any{records.Digest(nil), stolen}},
 		// States.
 		{`state as "current" where the log and the signed files give "withdrawn"`, `DELETE FROM withdrawals`, nil},
 		{`state as "withdrawn"`, `UPDATE withdrawals SET submission = ` + submission, []any{current}},
@@ -91,6 +92,24 @@ func TestAMirrorCatchesEditsInPostgres(t *testing.T) {
 	}
 }
 
+// A tree is a log's hashes, in tlog's order.
+type tree []tlog.Hash
+
+func (t tree) ReadHashes(indexes []int64) (found []tlog.Hash, _ error) {
+	for _, i := range indexes {
+		found = append(found, t[i])
+	}
+	return found, nil
+}
+
+// add returns the hashes that a leaf brings.
+func (t *tree) add(index int64, leaf []byte) (added []byte) {
+	for _, hash := range must(tlog.StoredHashes(index, leaf, *t)) {
+		*t, added = append(*t, hash), append(added, hash[:]...)
+	}
+	return added
+}
+
 // forge rewrites the log as its operator can: with every hash right, for the server to sign.
 func (s *site) forge(edit func([]ledger.Entry) []ledger.Entry) {
 	conn := must(pgx.Connect(s.t.Context(), s.config.DatabaseURL))
@@ -102,20 +121,12 @@ func (s *site) forge(edit func([]ledger.Entry) []ledger.Entry) {
 	conn.Close(s.t.Context())
 
 	var (
-		stored         []tlog.Hash
+		stored         tree
 		leaves, hashes [][]byte
 	)
-	reader := tlog.HashReaderFunc(func(indexes []int64) (found []tlog.Hash, _ error) {
-		for _, i := range indexes {
-			found = append(found, stored[i])
-		}
-		return found, nil
-	})
 	for i, e := range edit(entries) {
-		leaves, hashes = append(leaves, must(e.Encode())), append(hashes, nil)
-		for _, hash := range must(tlog.StoredHashes(int64(i), leaves[i], reader)) {
-			stored, hashes[i] = append(stored, hash), append(hashes[i], hash[:]...)
-		}
+		leaves = append(leaves, must(e.Encode()))
+		hashes = append(hashes, stored.add(int64(i), leaves[i]))
 	}
 	s.stop()
 	s.tamper(`DELETE FROM checkpoints`)
@@ -149,7 +160,7 @@ func TestAMirrorCatchesWhatNoPublisherSigned(t *testing.T) {
 			e.Subject = s.current.digest()
 			return after(l, e)
 		},
-		"of entry 18: the server does not give": func(l log) log {
+		"of entry 19: the server does not give": func(l log) log {
 			e := *entry(l, ledger.KindWithdraw, s.withdrawn)
 			e.Subject, e.Statement = s.current.digest(), records.Digest(nil)
 			return after(l, e)
@@ -182,4 +193,45 @@ func TestAMirrorCatchesWhatNoPublisherSigned(t *testing.T) {
 	s.forge(func(l log) log { return l })
 	check(t, os.RemoveAll(filepath.Join(dir, "log")))
 	s.audit(dir)
+}
+
+func TestAMirrorCatchesWhatTheServerShouldHaveRefused(t *testing.T) {
+	s := newSite(t)
+	key, run := s.join("Lab"), evidencetest.NewRun(t, 0)
+	publish := func(e *standard.Evidence) file {
+		data, artifacts := run.Record(e, "Lab")
+		return s.publish(key, file{data, artifacts})
+	}
+	cell := run.Cell(evidencetest.Cold(1, 1000))
+	publish(cell)
+	s.tamper(`DELETE FROM traces`)
+	cell.Outcome.Agent.Version = "another"
+	publish(run.Seal(cell))
+
+	honest, old := s.publish(key, measured(t, "Lab")), s.publish(key, foreign("Lab"))
+	correction := s.publish(key, old.corrected("Another machine"))
+	swapped := map[string]file{honest.digest(): honest.faster(), correction.digest(): correction.faster()}
+	s.forge(func(l []ledger.Entry) []ledger.Entry {
+		for i, e := range l {
+			if f, ok := swapped[e.Subject]; ok {
+				l[i].Subject = f.digest()
+			}
+		}
+		return l
+	})
+	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		for _, f := range swapped {
+			if r.URL.Path == "/api/v1/records/"+f.digest()+"/record.json" {
+				_, _ = w.Write(f.data)
+				return true
+			}
+		}
+		return false
+	})
+	got := s.complaints(t.TempDir())
+	for _, want := range []string{`was already published by "Lab"`, "is 999.5 in the record, but its evidence gives", "no true correction"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("the mirror does not say %q:\n%s", want, got)
+		}
+	}
 }

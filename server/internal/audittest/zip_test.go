@@ -7,9 +7,11 @@ import (
 	"slices"
 	"testing"
 
+	"golang.org/x/mod/sumdb/tlog"
+
 	"github.com/assaybench/assay/client"
+	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/recordzip"
-	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 )
 
@@ -57,9 +59,7 @@ func TestAnEditedZipFails(t *testing.T) {
 	if v := must(client.VerifyZip(zip, key, "")); !v.Log.Corrects || v.Log.Withdrawal.Reason != "throttled" {
 		t.Errorf("the zip proves %+v", v.Log)
 	}
-	faster := must(records.Parse(s.correction.data))
-	faster.Metrics[0].Value = new(999.5)
-	forged, signer, stranger := must(faster.Encode()), s.lab.Public().Digest(), newKey()
+	forged, signer, stranger := s.correction.faster().data, s.lab.Public().Digest(), newKey()
 	without := func(c *recordzip.Contents, kind string) {
 		c.Proofs = slices.DeleteFunc(c.Proofs, func(p ledger.Proof) bool { return must(ledger.ParseEntry(p.Entry)).Kind == kind })
 	}
@@ -67,6 +67,7 @@ func TestAnEditedZipFails(t *testing.T) {
 	for want, edit := range map[string]func(*recordzip.Contents){
 		"changed after it was signed": func(c *recordzip.Contents) { c.Record = forged },
 		"published this record":       func(c *recordzip.Contents) { c.Record, c.Signature = forged, must(s.lab.SignRecord(forged)) },
+		"line ends":                   func(c *recordzip.Contents) { c.Record = bytes.ReplaceAll(c.Record, []byte("\n"), []byte("\r\n")) },
 		"lacks the key":               func(c *recordzip.Contents) { c.Signature = must(stranger.SignRecord(c.Record)) },
 		"key " + signer[:12] + " has": func(c *recordzip.Contents) { c.Keys[signer] = stranger.Public().PEM() },
 		"was enrolled for":            func(c *recordzip.Contents) { without(c, ledger.KindEnrol) },
@@ -87,6 +88,49 @@ func TestAnEditedZipFails(t *testing.T) {
 		if wantError(t, err, want); v != nil {
 			t.Errorf("%s came with a result", err)
 		}
+	}
+}
+
+// TestALogCannotVouchForAnything has a trusted log sign for what no honest server would hold.
+func TestALogCannotVouchForAnything(t *testing.T) {
+	key, signer, f := newKey(), must(ledger.NewSigner(must(ledger.GenerateKey("log")))), measured(t, "Lab")
+	digest := key.Public().Digest()
+	verify := func(signed file, order func(enrol, record ledger.Entry) []ledger.Entry) error {
+		c := &recordzip.Contents{
+			Record: signed.data, Signature: must(key.SignRecord(signed.data)), Artifacts: f.artifacts, Keys: map[string][]byte{digest: key.Public().PEM()},
+		}
+		entries := order(ledger.Entry{Kind: ledger.KindEnrol, Operator: true, Publisher: "Lab", Subject: digest}, api.RecordEntry(signed.digest(), f.checked(), digest, "Lab"))
+		var hashes tree
+		for _, e := range entries {
+			hashes.add(int64(len(c.Proofs)), must(e.Encode()))
+			c.Proofs = append(c.Proofs, ledger.Proof{Entry: must(e.Encode()), Index: int64(len(c.Proofs))})
+		}
+		size := int64(len(entries))
+		for i := range size {
+			c.Proofs[i].Hashes = must(tlog.ProveRecord(size, i, hashes))
+			c.Proofs[i].Checkpoint = must(signer.Sign(tlog.Tree{N: size, Hash: must(tlog.TreeHash(size, hashes))}))
+		}
+		_, err := client.VerifyZip(must(c.Encode()), signer.PublicKey(), "")
+		return err
+	}
+	type log = []ledger.Entry
+	honest := func(enrol, record ledger.Entry) log { return log{enrol, record} }
+	check(t, verify(f, honest))
+	wantError(t, verify(f.faster(), honest), "is 999.5 in the record")
+	for want, order := range map[string]func(enrol, record ledger.Entry) log{
+		"before it signed":   func(enrol, record ledger.Entry) log { return log{record, enrol} },
+		`enrolled for "Lab"`: func(enrol, record ledger.Entry) log { enrol.Publisher = "Other"; return log{enrol, record} },
+		"misstates": func(enrol, record ledger.Entry) log {
+			enrol.Publisher, record.Publisher = "Famous", "Famous"
+			return log{enrol, record}
+		},
+		"was revoked": func(enrol, record ledger.Entry) log {
+			revoke := enrol
+			revoke.Kind = ledger.KindRevoke
+			return log{enrol, revoke, record}
+		},
+	} {
+		wantError(t, verify(f, order), want)
 	}
 }
 
