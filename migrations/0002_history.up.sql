@@ -79,6 +79,34 @@ CREATE TABLE losses (
     PRIMARY KEY (record_sha256, sha256)
 );
 
+-- These three hold digests and Assay's own words, so a takedown has nothing to remove from them.
+CREATE TABLE announcements (
+    event        bigint PRIMARY KEY REFERENCES events,
+    key_sha256   sha256 NOT NULL REFERENCES keys,
+    publisher_id bigint NOT NULL REFERENCES publishers,
+    run          sha256 NOT NULL -- of the publisher, run id, protocol, plan and setup together
+);
+CREATE INDEX ON announcements (run, event);
+CREATE INDEX ON announcements (publisher_id, event);
+
+-- The records of announced runs.
+CREATE TABLE accounts (
+    record_sha256 sha256 PRIMARY KEY REFERENCES records,
+    run           sha256 NOT NULL,
+    cell          text NOT NULL,
+    cell_status   text NOT NULL CHECK (cell_status IN ('measured', 'limited', 'failed')),
+    since         bigint NOT NULL REFERENCES events -- the first record to carry its outcome
+);
+CREATE INDEX ON accounts (run);
+
+-- Records of one likeness agree or disagree. Assay adds earlier records as it adds them to the log.
+CREATE TABLE likenesses (
+    record_sha256 sha256 PRIMARY KEY REFERENCES records,
+    likeness      sha256 NOT NULL,
+    tuning        sha256 NOT NULL
+);
+CREATE INDEX ON likenesses (likeness);
+
 -- The time that a record's text gives, in UTC unless it says otherwise. Null if it gives none.
 CREATE FUNCTION instant(text) RETURNS timestamptz IMMUTABLE STRICT SET timezone = 'UTC' LANGUAGE plpgsql AS $$
 BEGIN
@@ -93,14 +121,25 @@ ALTER TABLE records
     ADD measured_at timestamptz GENERATED ALWAYS AS (instant(summary ->> 'measured_at')) STORED;
 CREATE INDEX ON records (root_sha256, event);
 CREATE INDEX ON records (measured_at);
-CREATE INDEX ON submissions (key_sha256, event);
+
+-- Its record's place in lists and its key's publisher, repeated here so that one index can both select and order.
+DROP TRIGGER append_only ON submissions; -- until below
+ALTER TABLE submissions ADD place bigint, ADD publisher_id bigint;
+UPDATE submissions s SET place = r.event, publisher_id = k.publisher_id
+    FROM records r, keys k WHERE r.sha256 = s.record_sha256 AND k.sha256 = s.key_sha256;
+ALTER TABLE submissions ALTER place SET NOT NULL, ALTER publisher_id SET NOT NULL;
+CREATE INDEX ON submissions (place);
+CREATE INDEX ON submissions (key_sha256, place);
+CREATE INDEX ON submissions (publisher_id, place);
+ANALYZE records, submissions;
 
 DO $$
 DECLARE
     published text;
 BEGIN
     FOREACH published IN ARRAY
-        ARRAY['log', 'log_keys', 'checkpoints', 'revocations', 'successions', 'withdrawals', 'takedowns', 'losses']
+        ARRAY['log', 'log_keys', 'checkpoints', 'revocations', 'successions', 'withdrawals', 'takedowns', 'losses',
+              'announcements', 'accounts', 'likenesses']
     LOOP
         EXECUTE format('CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON %I
                         FOR EACH STATEMENT EXECUTE FUNCTION refuse_change()', published);
@@ -135,8 +174,8 @@ CREATE TRIGGER takedown_only BEFORE UPDATE ON records FOR EACH ROW
 
 CREATE TRIGGER takedown_only BEFORE UPDATE ON submissions FOR EACH ROW
     WHEN (NOT taken_down(OLD.record_sha256)
-          OR (NEW.event, NEW.record_sha256, NEW.key_sha256, NEW.own, NEW.bundle)
-          IS DISTINCT FROM (OLD.event, OLD.record_sha256, OLD.key_sha256, OLD.own, ''::bytea))
+          OR (NEW.event, NEW.record_sha256, NEW.key_sha256, NEW.own, NEW.place, NEW.publisher_id, NEW.bundle)
+          IS DISTINCT FROM (OLD.event, OLD.record_sha256, OLD.key_sha256, OLD.own, OLD.place, OLD.publisher_id, ''::bytea))
     EXECUTE FUNCTION refuse_change();
 
 CREATE TRIGGER takedown_only BEFORE UPDATE ON statements FOR EACH ROW

@@ -98,6 +98,8 @@ func TestDocumentHasEveryMember(t *testing.T) {
 		"Finding": standard.Finding{}, "Key": api.KeyInfo{}, "Keys": api.Keys{}, "Server": api.ServerInfo{},
 		"History": api.History{}, "Revision": api.Revision{}, "Notice": api.Notice{},
 		"Events": api.Events{}, "Event": api.Event{}, "ActReceipt": api.ActReceipt{},
+		"Announcements": api.Announcements{}, "Announcement": api.Announcement{}, "Tally": api.Tally{}, "Account": api.Account{},
+		"AccountedRecord": api.AccountedRecord{}, "Peer": api.Peer{}, "Gap": standard.Gap{},
 	} {
 		var written []string
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(wire)) {

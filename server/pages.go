@@ -2,18 +2,26 @@ package server
 
 import (
 	"bytes"
+	"context"
 	"net/http"
+	"slices"
 	"strconv"
 
+	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/server/internal/store"
 	"github.com/assaybench/assay/web"
 )
 
-// maxChoices bounds each menu of the filter form.
-const maxChoices = 200
+const (
+	maxChoices     = 200 // in each menu of the filter form
+	maxPageHistory = 50  // records in each direction
+	// maxGlimpseBytes is the largest file that a page reads beside its own record's, outside the budget for downloads.
+	maxGlimpseBytes = 1 << 20
+)
 
 func (s *service) listPage(c echo.Context) error {
 	ctx := c.Request().Context()
@@ -49,7 +57,9 @@ func (s *service) listPage(c echo.Context) error {
 
 func (s *service) recordPage(c echo.Context) error {
 	r, err := s.openRecord(c)
-	if err != nil {
+	if store.TakenDown(err) {
+		return s.takenDownPage(c)
+	} else if err != nil {
 		return err
 	}
 	defer r.release()
@@ -58,11 +68,75 @@ func (s *service) recordPage(c echo.Context) error {
 	if c.Scheme() == "https" {
 		server = "https://" + c.Request().Host
 	}
+	page := web.RecordPage{Row: pageRow(r.Row), Checked: r.checked, KeyDigest: r.KeyDigest, ServerURL: server, Findings: r.logFindings()}
+	if err := s.surround(c.Request().Context(), r.Record, &page); err != nil {
+		return err
+	}
 	var body bytes.Buffer
-	if err := web.Record(&body, web.RecordPage{Row: pageRow(r.Row), Checked: r.checked, KeyDigest: r.KeyDigest, ServerURL: server}); err != nil {
+	if err := web.Record(&body, page); err != nil {
 		return err
 	}
 	return s.send(c, http.StatusOK, asPage(c), body.Bytes())
+}
+
+// surround adds to a record's page what other entries of the log say about it.
+func (s *service) surround(ctx context.Context, r store.Record, page *web.RecordPage) (err error) {
+	if page.History, err = s.store.History(ctx, r, maxPageHistory); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(page.History.Records, func(next api.Revision) bool { return next.SHA256 == r.Successor && next.Correction }) {
+		if page.Corrected, err = s.corrections(ctx, r.Successor); err != nil {
+			return err
+		}
+	}
+	if page.Peers, err = s.store.Peers(ctx, r); err != nil {
+		return err
+	}
+	announced, err := s.store.Announced(ctx, r)
+	if announced == nil {
+		return err
+	}
+	whole, err := s.store.Announcement(ctx, announced.Statement)
+	if store.TakenDown(err) {
+		whole, err = api.Announcement{Announced: *announced}, nil
+	}
+	page.Announcement = &whole
+	return err
+}
+
+// corrections are those that a record file lists. One that is large or gone has only its link shown.
+func (s *service) corrections(ctx context.Context, digest string) ([]any, error) {
+	file, err := s.store.File(ctx, digest)
+	if err != nil || file.Size > maxGlimpseBytes {
+		return nil, err
+	}
+	data, err := s.store.Read(ctx, file)
+	if store.TakenDown(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var record struct {
+		History records.History `json:"history"`
+	}
+	err = json.Unmarshal(data, &record)
+	return record.History.Corrections, err
+}
+
+func (s *service) takenDownPage(c echo.Context) error {
+	r, err := s.findRecord(c)
+	if err != nil {
+		return err
+	}
+	history, err := s.store.History(c.Request().Context(), r, maxPageHistory)
+	if err != nil {
+		return err
+	}
+	var body bytes.Buffer
+	if err := web.TakenDown(&body, web.RecordPage{Row: pageRow(r.Row), History: history}); err != nil {
+		return err
+	}
+	return s.send(c, http.StatusGone, asPage(c), body.Bytes())
 }
 
 // asPage gives a reply the policy of a page, and returns its media type.
@@ -80,6 +154,9 @@ func pageRow(r api.Row) web.Row {
 		SubmittedBy: r.SubmittedBy,
 		Claimed:     r.Claimed,
 		PublishedAt: r.PublishedAt,
+
+		State:          r.State,
+		KeyCompromised: r.KeyCompromised,
 	}
 }
 

@@ -64,6 +64,12 @@ func (s *service) detail(c echo.Context) error {
 	if d.Fate, err = s.store.Fate(ctx, r.Record); err != nil {
 		return err
 	}
+	if d.Announcement, err = s.store.Announced(ctx, r.Record); err != nil {
+		return err
+	}
+	if d.Agreement, err = s.store.Peers(ctx, r.Record); err != nil {
+		return err
+	}
 	if r.Successor != "" {
 		if d.SupersededBy, err = s.shortestName(ctx, r.Successor); err != nil {
 			return err

@@ -69,6 +69,8 @@ func (s *service) routes() *echo.Echo {
 	e.POST("/api/v1/statements", s.statement)
 	get("/api/v1/statements/:sha256", s.statementFile)
 	get("/api/v1/statements/:sha256/possession", s.possessionFile)
+	get("/api/v1/announcements", s.announcements)
+	get("/api/v1/announcements/:sha256", s.announcement)
 	get("/api/v1/events", s.events)
 	get("/api/v1/keys", s.keys)
 	get("/api/v1/keys/:sha256", s.keyInfo)

@@ -76,6 +76,11 @@ func TestDatabaseFromBeforeTheLogIsEnteredInIt(t *testing.T) {
 		t.Errorf("entry %+v", events[0])
 	}
 
+	s.publish(t, s.publisher(t, "Newcomer"), foreign("peer", "Newcomer"))
+	if peers := s.detail(t, "peer").Agreement; len(peers) != 3 {
+		t.Errorf("%d earlier records are linked to a new one like them", len(peers))
+	}
+
 	s.publish(t, s.publisher(t, "Lab"), foreign("new", "Lab", "fork"))
 	s.takeDown(t, "grab", events[0].Statement)
 	s.audit(t)

@@ -125,6 +125,30 @@ func TestInChromium(t *testing.T) {
 		}
 	})
 
+	test("a record's fate comes first, and points forward", func(b tab) {
+		b.open(addressOf("withdrawn"))
+		if got := b.texts(".banner strong"); !slices.Equal(got, []string{"Withdrawn", "Superseded", "Key compromised.", "Evidence taken down"}) {
+			b.Errorf("the banners are %q", got)
+		}
+		if !eval[bool](b, `document.querySelector('#withdrawn').getBoundingClientRect().bottom < document.querySelector('h1').getBoundingClientRect().top`) ||
+			!strings.Contains(b.texts("#withdrawn")[0], "Reason: "+hostile[:60]) {
+			b.Error("the reason is not above the result")
+		}
+		b.follow(chromedp.Click(chromedp.CSS("#superseded a")))
+		if got := run(b, chromedp.Location()); got != site+"/records/next" {
+			b.Errorf("the banner led to %s", got)
+		}
+	})
+
+	test("the choice of state keeps the filters, and they keep it", func(b tab) {
+		b.open(site + "/?users=2")
+		b.follow(chromedp.Click(chromedp.CSS(".states a:nth-child(3)")))
+		b.follow(chromedp.Click(chromedp.CSS(".filters button")))
+		if q := b.query(); q.Get("state") != "withdrawn" || q.Get("users") != "2" || b.texts(".states [aria-current]")[0] != "Withdrawn" {
+			b.Errorf("the list is of %v", q)
+		}
+	})
+
 	test("lanes match the trace", func(b tab) {
 		b.open(addressOf("adapted"))
 		run(b, chromedp.Click(chromedp.CSS("summary")))

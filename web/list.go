@@ -4,8 +4,10 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/standard"
 	"github.com/assaybench/assay/web/internal/format"
 )
@@ -29,7 +31,7 @@ var filters = []struct {
 	{"context", "Context", true, nil},
 	{"cache", "Cache", true, []string{records.Cold, records.Warm}},
 	{"cell_status", "Status", true, []string{standard.Measured, standard.Limited, standard.Failed}},
-	{"evidence", "Evidence", true, []string{standard.Recomputed, standard.Reported}},
+	{"evidence", "Evidence", true, []string{standard.Recomputed, standard.Reported, standard.Unavailable}},
 	{"setup", "Setup", false, nil},
 	{"suite", "Suite", false, nil},
 	{"protocol", "Protocol", false, nil},
@@ -41,7 +43,8 @@ type listView struct {
 	Search        string
 	Menus         []menu
 	Applied       []applied
-	Newest, Older string // the addresses of other pages, where there are any
+	States        []option // whose values are addresses
+	Newest, Older string   // the addresses of other pages, where there are any
 }
 
 type menu struct {
@@ -74,6 +77,10 @@ func newListView(p ListPage) listView {
 			}
 			v.Menus = append(v.Menus, menu{f.name, f.label, options(f.name, choices, value)})
 		}
+	}
+	chosen := strings.TrimPrefix(p.Query.Get("state"), ledger.Current)
+	for _, s := range [][2]string{{"", "Current"}, {ledger.Superseded, "Superseded"}, {ledger.Withdrawn, "Withdrawn"}, {"all", "All"}} {
+		v.States = append(v.States, option{listAddress(p.Query, "state", s[0]), s[1], s[0] == chosen})
 	}
 	if p.Query.Get("cursor") != "" {
 		v.Newest = listAddress(p.Query, "cursor", "")

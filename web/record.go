@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/standard"
 	"github.com/assaybench/assay/web/internal/format"
 )
@@ -19,6 +20,11 @@ type recordView struct {
 	Traced    bool
 	SameSetup string // addresses in the list
 	LimitCell string
+
+	History      historyView
+	Announcement *Announcement
+	Peers        []peerView
+	Agreeing     int
 
 	Shown    *attempt // the one whose timelines are open
 	Attempts []*attempt
@@ -32,7 +38,19 @@ type recordView struct {
 	Hashes    []hash
 	KeyDigest string
 	Verify    string
+	Reproduce string
 }
+
+// Unavailable reports whether some of the record's evidence has been taken down.
+func (v recordView) Unavailable() bool { return v.Evidence == standard.Unavailable }
+
+// Stands reports whether the record has a say in agreement.
+func (v recordView) Stands() bool {
+	return v.State != ledger.Superseded && v.State != ledger.Withdrawn && !v.KeyCompromised && !v.Unavailable()
+}
+
+// Disagreeing is how many of its peers do.
+func (v recordView) Disagreeing() int { return len(v.Peers) - v.Agreeing }
 
 func newRecordView(p RecordPage) recordView {
 	r, e := p.Checked.Record, p.Checked.Evidence
@@ -42,7 +60,7 @@ func newRecordView(p RecordPage) recordView {
 		Bandwidth: bandwidthSentence(p.Checked.BandwidthShare()),
 		Traced:    e != nil,
 		Figures:   newFigures(r.Metrics),
-		Findings:  p.Checked.Findings(),
+		Findings:  slices.Concat(p.Findings, p.Checked.Findings()),
 		Reasons:   listed(r.Outcome.Reasons, anything),
 		Gates:     listed(r.Outcome.Gates, gate),
 		Caveats:   listed(r.Caveats, prose),
@@ -54,6 +72,11 @@ func newRecordView(p RecordPage) recordView {
 	if p.ServerURL != "" {
 		v.Verify += " --server " + shellWord(p.ServerURL)
 	}
+	if e != nil && e.Limit == nil {
+		v.Reproduce = "assay reproduce" + strings.TrimPrefix(v.Verify, "assay verify")
+	}
+	v.History, v.Announcement = newHistoryView(p), p.Announcement
+	v.Peers, v.Agreeing = peerViews(p.Peers)
 	if setup := p.Row.Setup; setup != "" && len(setup) <= maxChoiceBytes {
 		v.SameSetup = listAddress(nil, "setup", setup)
 	}

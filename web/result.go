@@ -56,6 +56,9 @@ func status(s standard.Summary) badge {
 // headline is the result in plain words. People are said to have been served at once only on the
 // word of the overlap; without it they have merely asked at once.
 func headline(s standard.Summary, c *standard.Checked) string {
+	if c.Level == standard.Unavailable {
+		return outcome(s, c) + " This can no longer be checked."
+	}
 	if c.Evidence == nil {
 		return outcome(s, c) + " This is as reported, and unchecked."
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/evidencetest"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/standard"
@@ -182,6 +183,7 @@ func states(t testing.TB) map[string]web.RecordPage {
 		record["caveats"] = []any{hostile}
 		record["outcome"] = map[string]any{"status": hostile, "gates": []any{hostile, nil, map[string]any{hostile: 1}}, "reasons": []any{[]any{hostile}}}
 	})
+	all["withdrawn"] = eventful(t)
 	all["bare report"] = foreign(t, func(record map[string]any) {
 		record["adaptive_cell"], record["metrics"], record["caveats"] = nil, []any{}, []any{}
 		rewrite(record, func(key string, v any) any {
@@ -195,6 +197,26 @@ func states(t testing.TB) map[string]web.RecordPage {
 		})
 	})
 	return all
+}
+
+// eventful is a record to which everything has happened, in hostile words.
+func eventful(t testing.TB) web.RecordPage {
+	run := evidencetest.NewRun(t, 7)
+	p := published(t, run, run.Cell(evidencetest.Cold(2, 1000)))
+	p.Row.State, p.Row.KeyCompromised = "withdrawn", true
+	row := func(id, successor string) api.Row {
+		r := api.Row{Summary: p.Row.Summary, State: "superseded", Successor: successor}
+		r.ID, r.SHA256, r.Publisher, r.PublishedAt = id, id, hostile, p.Row.PublishedAt
+		return r
+	}
+	notice := api.Notice{Time: p.Row.PublishedAt, Reason: hostile}
+	this := api.Revision{Row: row(p.Row.SHA256, "next"), Fate: api.Fate{Withdrawal: &notice, Takedowns: []api.Notice{notice}}}
+	this.KeyCompromised = true
+	p.History.Records = []api.Revision{this, {Row: row("next", "last"), Fate: api.Fate{Correction: true}}, {Row: row(strings.Repeat("W", 128), "")}}
+	p.Corrected = []any{map[string]any{"field": hostile, "was": nil, "now": hostile, "reason": hostile, "date": hostile}, hostile}
+	p.Announcement = &web.Announcement{Tally: &api.Tally{Published: 2, Missing: 1}}
+	p.Peers = []web.Peer{{Agreement: standard.Agree(p.Row.Summary, standard.Summary{CellStatus: standard.Limited}), Record: row(strings.Repeat("W", 128), "")}}
+	return p
 }
 
 // crowd has so many users, served a quarter at a time. The last one stalls for three seconds.

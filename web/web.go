@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/standard"
 	"github.com/assaybench/assay/web/internal/chart"
 	"github.com/assaybench/assay/web/internal/format"
@@ -39,7 +40,17 @@ type Row struct {
 	SubmittedBy string
 	Claimed     bool // Publisher is SubmittedBy's unverified claim
 	PublishedAt time.Time
+
+	State          string // "current", "superseded" or "withdrawn"; "" is current
+	KeyCompromised bool
 }
+
+// What a server knows about a record, as its API gives it.
+type (
+	History      = api.History
+	Announcement = api.Announcement
+	Peer         = api.Peer
+)
 
 // A ListPage is one page of the records that match a query, newest first.
 type ListPage struct {
@@ -56,6 +67,12 @@ type RecordPage struct {
 	Checked   *standard.Checked
 	KeyDigest string // of the key that signed it
 	ServerURL string // for the command that verifies it
+
+	History      History            // with this record in it
+	Corrected    []any              // the history.corrections of its successor, if that corrects it
+	Findings     []standard.Finding // those of the log, beside the record's own
+	Announcement *Announcement      // nil if its run was not announced
+	Peers        []Peer
 }
 
 // List writes the list of records.
@@ -68,6 +85,9 @@ func Record(w io.Writer, p RecordPage) error {
 	}
 	return render(w, "record", newRecordView(p))
 }
+
+// TakenDown writes the page of a record whose file has been removed. It needs only the row and the history.
+func TakenDown(w io.Writer, p RecordPage) error { return render(w, "gone", newHistoryView(p)) }
 
 // Problem writes the page for a request that failed with an HTTP status.
 func Problem(w io.Writer, status int, message string) error {
@@ -89,6 +109,7 @@ var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"count":     format.Count,
 	"address":   address,
 	"status":    status,
+	"tally":     tally,
 	"plotWidth": func() int { return chart.Width },
 }).ParseFS(files, "templates/*.html"))
 

@@ -76,6 +76,9 @@ type Detail struct {
 	Artifacts    []string           `json:"artifacts"`
 	Record       jsontext.Value     `json:"record"` // the same values as the signed file, not the same bytes
 
+	Announcement *Announced `json:"announcement"` // nil if its run was not announced beforehand
+	Agreement    []Peer     `json:"agreement"`
+
 	BandwidthShare *standard.BandwidthShare `json:"bandwidth_share,omitzero"`
 	Conditions     *standard.Conditions     `json:"conditions,omitzero"`
 }

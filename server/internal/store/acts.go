@@ -72,7 +72,7 @@ func (t *turn) perform(ctx context.Context, a Act, entries []ledger.Entry) (err 
 			err = t.revoke(ctx, entries[1])
 		}
 	case *records.Announcement:
-		err = t.announce(ctx, entries[0])
+		err = t.announce(ctx, act, entries[0])
 	}
 	t.keep(a.Statement, first, reason)
 	return err
@@ -101,14 +101,6 @@ func (t *turn) withdraw(ctx context.Context, s Statement, w *records.Withdrawal,
 			view.Records[e.Subject].Index, index, first, e.Key)
 	}
 	return nil
-}
-
-func (t *turn) announce(ctx context.Context, e ledger.Entry) error {
-	view, err := keyView(ctx, t, e.Key)
-	if err == nil {
-		_, err = t.append(ctx, view, e)
-	}
-	return err
 }
 
 // keep stores a statement whose first entry has been appended at an index.

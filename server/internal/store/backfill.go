@@ -75,7 +75,7 @@ func earlyEntries(ctx context.Context, tx *turn) ([]ledger.Entry, error) {
 // restate logs an early event. Only another harness's record could have a history then, and nothing
 // judged it, so the links that today's rules allow are made, and the rest stay outside references.
 func (t *turn) restate(ctx context.Context, state *ledger.State, e ledger.Entry) error {
-	if e.Evidence == standard.Reported {
+	if e.Kind == ledger.KindRecord {
 		file, err := readRecordFiles(ctx, t, []string{e.Subject})
 		if err != nil {
 			return err
@@ -84,13 +84,15 @@ func (t *turn) restate(ctx context.Context, state *ledger.State, e ledger.Entry)
 		if err != nil {
 			return fmt.Errorf("record file %s: %w", e.Subject, err)
 		}
+		checked := &standard.Checked{Record: record, Level: e.Evidence}
+		likenessOf(checked).queue(&t.batch, e.Subject)
 		e.Supersedes, _ = ledger.Link(e, record.History.Supersedes, state.Named)
 		if len(record.History.Corrections) > 0 && len(e.Supersedes) == 1 {
 			predecessors, err := readRecordFiles(ctx, t, e.Supersedes)
 			if err != nil {
 				return err
 			}
-			e.Correction, _ = (&standard.Checked{Record: record, Level: standard.Reported}).Corrects(file[0], predecessors)
+			e.Correction, _ = checked.Corrects(file[0], predecessors)
 		}
 	}
 	queueSuccessions(&t.batch, &state.View, e, t.size)

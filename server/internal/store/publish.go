@@ -32,6 +32,7 @@ type draft struct {
 	named     string
 	summary   []byte
 	search    string
+	likeness  likeness
 	// miscorrected is why it is no true correction of the records that entry supersedes.
 	miscorrected error
 }
@@ -69,7 +70,7 @@ func (s *Store) Publish(ctx context.Context, sub Submission) (receipt api.Receip
 }
 
 func newDraft(sub Submission) (d *draft, err error) {
-	d = &draft{Submission: sub, file: pack(records.Digest(sub.Record), sub.Record)}
+	d = &draft{Submission: sub, file: pack(records.Digest(sub.Record), sub.Record), likeness: likenessOf(sub.Checked)}
 	for digest, data := range sub.Checked.Artifacts {
 		d.artifacts = append(d.artifacts, pack(digest, data))
 	}
@@ -117,8 +118,10 @@ func (d *draft) insert(ctx context.Context, tx *turn, held bool) (api.Receipt, e
 	if !held {
 		d.queueRecord(&tx.batch, event)
 	}
-	tx.batch.Queue(`INSERT INTO submissions (event, record_sha256, key_sha256, own, bundle) VALUES ($1, $2, $3, $4, $5)`,
-		event, e.Subject, e.Key, e.Own, d.Bundle)
+	tx.batch.Queue(`
+		INSERT INTO submissions (event, record_sha256, key_sha256, own, bundle, publisher_id, place)
+		VALUES ($1, $2, $3, $4, $5, $6, (SELECT event FROM records WHERE sha256 = $2::sha256))`,
+		event, e.Subject, e.Key, e.Own, d.Bundle, d.Signer.publisherID)
 	queueSuccessions(&tx.batch, view, e, event)
 	return api.Receipt{ID: e.ID, Publication: api.Publication{
 		SHA256:      e.Subject,
@@ -179,6 +182,8 @@ func (d *draft) queueRecord(batch *pgx.Batch, event int64) {
 	for _, f := range d.artifacts {
 		batch.Queue(`INSERT INTO record_artifacts (record_sha256, artifact_sha256) VALUES ($1, $2)`, d.file.SHA256, f.SHA256)
 	}
+	d.likeness.queue(batch, d.file.SHA256)
+	d.queueAccount(batch)
 	for e := d.Checked.Evidence; e != nil; e = e.Limit {
 		for _, trace := range e.Outcome.TraceSHA256 {
 			batch.Queue(`INSERT INTO traces (sha256, root_sha256, publisher_id) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`,
