@@ -55,8 +55,9 @@ func (s *state) claim(p *plan.Plan, setup *records.Setup) error {
 	artifacts, _ := os.ReadDir(s.folder.Path("artifacts"))
 	path := s.folder.Path("run.json")
 	data, err := os.ReadFile(path)
-	// Imported records may be there first. A run that never measured anything has left nothing to mix with.
-	if errors.Is(err, fs.ErrNotExist) || len(journals)+len(artifacts) == 0 {
+	_, unannounced := os.Stat(s.folder.AnnouncementPath())
+	// Imported records may be there first. A run that never measured or announced anything has left nothing to mix with.
+	if errors.Is(err, fs.ErrNotExist) || len(journals)+len(artifacts) == 0 && unannounced != nil {
 		return s.begin(p, *setup)
 	}
 	if err == nil {

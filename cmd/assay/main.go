@@ -16,9 +16,10 @@ import (
 
 // Exit codes.
 const (
-	exitFailed      = 1 // a check, a cell or a request
-	exitBadInput    = 2
-	exitInterrupted = 130
+	exitFailed       = 1 // a check, a cell or a request
+	exitBadInput     = 2
+	exitInconclusive = 3
+	exitInterrupted  = 130
 )
 
 // An exitError carries its exit code. Any other error is bad usage or input.

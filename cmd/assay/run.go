@@ -55,7 +55,7 @@ func runCommand() *cobra.Command {
 		Short: "Measure a plan's cells, or resume them",
 		Long: "Measure a plan's cells, or resume them. Flags override the plan.\n\n" +
 			"Each cell is on disk as soon as it is finished, and the run goes on if its terminal is lost.\n" +
-			"Nothing is published until you say `assay submit`.",
+			"Nothing is published until you say `assay submit`, but for the plan if you say --announce.",
 		Example: "  assay run --model model.gguf --users 1,8 --context 1000,4k --cache cold --out runs/first\n" +
 			"  assay run --url http://localhost:8000 --budget 8h --out runs/tonight",
 		Args: arguments(0, 1),
@@ -65,7 +65,7 @@ func runCommand() *cobra.Command {
 	out := flags.String("out", "", "the run folder `DIR`")
 	addPlanFlags(flags)
 	dryRun := flags.Bool("dry-run", false, "list the cells and their tokens, and measure nothing")
-	asJSON := jsonFlag(cmd)
+	announcer, asJSON := announceFlags(cmd, serverFlag(cmd)), jsonFlag(cmd)
 
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		p, err := readPlan(cmd, args)
@@ -76,15 +76,23 @@ func runCommand() *cobra.Command {
 			return listCells(p, *asJSON)
 		case *out == "":
 			return errors.New("the results need a folder; add --out DIR")
+		case *announcer.server != "" && !*announcer.wanted:
+			return errors.New("--server is where to announce the run; add --announce, or for an engine's address use --url")
+		}
+		if err := cmp.Or(p.Validate(), announcer.prepare(cmd.Context(), *out)); err != nil {
+			return err
 		}
 		outlastTerminal()
 		run, err := measure.Open(cmd.Context(), p, *out, os.Stderr)
 		if err != nil {
 			return err
 		}
-		_, err = run.Measure(cmd.Context())
+		if err = announcer.announce(cmd.Context(), run, *out); err == nil {
+			_, err = run.Measure(cmd.Context())
+			err = failed(err)
+		}
 		if run.Close(); err != nil {
-			return failed(err)
+			return err
 		}
 		results, err := report.Read(*out)
 		if err != nil {
@@ -98,7 +106,7 @@ func runCommand() *cobra.Command {
 			return failed(fmt.Errorf("%s failed or missed a gate; the records say why, and the logs are in %s/logs", plural(n, "cell"), *out))
 		}
 		if len(results.Setups) > 0 {
-			hint("Nothing has left this machine. To publish: assay submit %s", shellquote.Join(*out))
+			hintSubmit(*out)
 		}
 		return nil
 	}

@@ -24,7 +24,11 @@ func verifyCommand() *cobra.Command {
 	server, logKey, asJSON := serverFlag(cmd), trustedKeyFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if namesFile(args[0]) {
-			return verifyZip(args[0], logKey, *asJSON)
+			v, err := openZip(args[0], logKey)
+			if v == nil {
+				return err
+			}
+			return printVerified(v, err, *asJSON)
 		}
 		url, id := recordAddress(*server, args[0])
 		c, err := logKey.connect(cmd.Context(), url)
@@ -55,27 +59,28 @@ func recordAddress(server, arg string) (url, id string) {
 	return strings.TrimSuffix(base, "/api/v1"), strings.TrimSuffix(strings.TrimSuffix(rest, "/"), "/bundle.zip")
 }
 
-func verifyZip(path string, logKey trustedKey, asJSON bool) error {
+// openZip verifies a record's zip. What it found may come with an error, as from [client.VerifyZip].
+func openZip(path string, logKey trustedKey) (*client.Verified, error) {
 	key, err := logKey.read()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return fmt.Errorf("%s is a folder; give the zip, or pack the folder as one again", path)
+		return nil, fmt.Errorf("%s is a folder; give the zip, or pack the folder as one again", path)
 	} else if err == nil && info.Size() > client.MaxZipBytes {
-		return fmt.Errorf("%s is larger than any record's zip; check that it is the right file", path)
+		return nil, fmt.Errorf("%s is larger than any record's zip; check that it is the right file", path)
 	}
 	zip, err := textfile.ReadExact(path, client.MaxZipBytes)
 	if errors.Is(err, os.ErrNotExist) {
-		return fmt.Errorf("%w; `assay get ID --out %s` downloads one", err, path)
+		return nil, fmt.Errorf("%w; `assay get ID --out %s` downloads one", err, path)
 	} else if err != nil {
-		return err
+		return nil, err
 	}
 	h, _ := home.Default() // with none, nothing is pinned
 	v, err := client.VerifyZip(zip, key, h.Dir)
 	switch {
 	case errors.Is(err, client.ErrNotZip):
-		return fmt.Errorf("%s is %w; download it again with `assay get`, or use `assay check` for a record file", path, err)
+		return nil, fmt.Errorf("%s is %w; download it again with `assay get`, or use `assay check` for a record file", path, err)
 	case errors.Is(err, client.ErrUntrusted):
 		err = fmt.Errorf("%w; get the log's key from its operator or another source that you trust, and add --log-key KEY", err)
 	case err != nil && v == nil && strings.Contains(err.Error(), "; "):
@@ -83,5 +88,5 @@ func verifyZip(path string, logKey trustedKey, asJSON bool) error {
 	case err != nil && v == nil:
 		err = fmt.Errorf("%s does not verify: %w; do not rely on it, and get the record again", path, err)
 	}
-	return printVerified(v, err, asJSON)
+	return v, failed(err)
 }

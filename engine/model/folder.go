@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/assaybench/assay/engine/internal/hub"
 )
@@ -33,6 +34,9 @@ func resolveFolder(ctx context.Context, ref string, into hub.Cache, progress io.
 		return Weights{}, err
 	}
 	info, err := os.Stat(dir)
+	if strings.HasPrefix(ref, HubPrefix) {
+		err = fs.ErrNotExist // whatever is at that path
+	}
 	name, onHub := hubName(ref)
 	switch {
 	case err == nil && info.IsDir():

@@ -124,6 +124,30 @@ func TestDownloadThenNoNetwork(t *testing.T) {
 	_ = mustRefuse(t, "o/r:q8_0", "differs from the published file")
 }
 
+func TestMarkedNameIsNeverAPathAndADigestPicksAFile(t *testing.T) {
+	wanted := tiny(t, 8, nil)
+	h := newHub(t, map[string][]byte{"a-Q8_0.gguf": tiny(t, 16, nil), "b-Q8_0.gguf": wanted})
+	t.Chdir(t.TempDir())
+	for _, decoy := range []string{"o/r", "hf:/o/r", "hf"} {
+		if err := os.MkdirAll(decoy, 0o755); err != nil {
+			t.Fatal(err)
+		}
+		put(t, decoy+"/decoy.gguf", tiny(t, 32, nil))
+	}
+	for range 2 {
+		if got := mustResolve(t, "hf://o/r:"+sum(wanted)+"@"+commit); got.Repo != "o/r" || got.SHA256[0] != sum(wanted) || h.downloads.Load() != 1 {
+			t.Errorf("got %+v after %d downloads", got, h.downloads.Load())
+		}
+	}
+	_ = mustRefuse(t, "hf://o/r", "several GGUF models")
+	_ = mustRefuse(t, "hf://o/r:"+sum(nil), "has that SHA-256")
+	_ = mustRefuse(t, "hf://../o/r", "no repository's name")
+	h.requests.Store(0)
+	if _, err := ResolveFolder(t.Context(), "hf://o/r@refs/pr/1", nil); err == nil || h.requests.Load() == 0 || Local("hf://o/r") || Missing("hf://o/r") {
+		t.Errorf("the name was taken for a path: %v", err)
+	}
+}
+
 func TestCacheFilledByAnotherTool(t *testing.T) {
 	h := newHub(t, nil)
 	h.Close()

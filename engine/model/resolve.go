@@ -14,6 +14,7 @@ import (
 	"unicode"
 
 	"github.com/assaybench/assay/engine/internal/hub"
+	"github.com/assaybench/assay/records"
 )
 
 const (
@@ -21,16 +22,20 @@ const (
 	useGGUF    = "name a GGUF repository of this model instead (owner/repo-GGUF:Q8_0)"
 )
 
+// HubPrefix marks the name of a repository, which is then never taken for a path.
+const HubPrefix = "hf://"
+
 // Resolve finds, and if need be downloads and converts, the model that ref names:
 //
 //	model.gguf                a file, or any one of its shards
 //	folder, folder:QUANT      holding GGUF files or a safetensors model
 //	owner/repo                a Hugging Face repository, likewise
 //	owner/repo:QUANT
+//	owner/repo:SHA256         the GGUF file, or first shard, with that digest
 //	owner/repo/file.gguf
 //
-// A path may start with ~/ and a repository may end in @revision. A path that exists wins over a repository.
-// A model that is in the cache needs no network. progress may be nil.
+// A path may start with ~/ and a repository may end in @revision. A path that exists wins over a repository,
+// unless that follows [HubPrefix]. A model that is in the cache needs no network. progress may be nil.
 func Resolve(ctx context.Context, ref string, progress io.Writer) (Weights, error) {
 	return named(ctx, ref, hub.Standard, progress, resolve)
 }
@@ -53,6 +58,11 @@ func named(ctx context.Context, ref string, into hub.Cache, progress io.Writer, 
 var folderChoice = regexp.MustCompile(`^(.+):([\w.-]+)$`)
 
 func resolve(ctx context.Context, ref string, into hub.Cache, progress io.Writer) (Weights, error) {
+	if name, err := hubOnly(ref); err != nil {
+		return Weights{}, err
+	} else if name.Repo != "" {
+		return fromHub(ctx, name, into, progress)
+	}
 	path, err := filepath.Abs(hub.ExpandHome(ref))
 	if err != nil {
 		return Weights{}, err
@@ -114,6 +124,9 @@ func fileNames(dir string) (names []string, err error) {
 
 func fromHub(ctx context.Context, name hub.Name, into hub.Cache, progress io.Writer) (Weights, error) {
 	pick := func(s *hub.Snapshot) (choice, error) {
+		if records.IsDigest(name.Quant) {
+			return chooseByDigest(s, name.Quant)
+		}
 		return choose(namesIn(s), name.File, name.Quant)
 	}
 	for _, s := range cached(name) {
@@ -148,6 +161,16 @@ func fromHub(ctx context.Context, name hub.Name, into hub.Cache, progress io.Wri
 		return Weights{}, err
 	}
 	return load(ctx, s.Dir(), c, s, progress)
+}
+
+func chooseByDigest(s *hub.Snapshot, digest string) (choice, error) {
+	names := namesIn(s)
+	for _, name := range ggufModels(names) {
+		if sum, _ := s.Published(filepath.Join(s.Dir(), name)); sum == digest {
+			return whole(names, name)
+		}
+	}
+	return choice{}, fmt.Errorf("no GGUF file of the repository has that SHA-256; %s", offer(ggufModels(names)))
 }
 
 // load describes a choice among the files in dir. origin may be nil.
@@ -191,9 +214,22 @@ func (w *Weights) credit(origin *hub.Snapshot, paths, sums []string) error {
 	return nil
 }
 
+// hubOnly reads a name that follows [HubPrefix]. For any other it returns the zero value.
+func hubOnly(ref string) (hub.Name, error) {
+	rest, marked := strings.CutPrefix(ref, HubPrefix)
+	name, ok := hub.Parse(rest)
+	switch {
+	case !marked:
+		return hub.Name{}, nil
+	case !ok:
+		return hub.Name{}, errors.New("that is no repository's name; write " + HubPrefix + "owner/repo")
+	}
+	return name, nil
+}
+
 // hubName reads ref as a repository, unless it is plainly the path of a file.
 func hubName(ref string) (hub.Name, bool) {
-	name, ok := hub.Parse(ref)
+	name, ok := hub.Parse(strings.TrimPrefix(ref, HubPrefix))
 	return name, ok && (!ggufEnding.MatchString(ref) || strings.Count(ref, "/") >= 2)
 }
 
@@ -207,5 +243,5 @@ func Missing(ref string) bool {
 func Local(ref string) bool {
 	path, _, _ := strings.Cut(hub.ExpandHome(ref), ":")
 	_, err := os.Stat(path)
-	return err == nil
+	return err == nil && !strings.HasPrefix(ref, HubPrefix)
 }

@@ -4,6 +4,7 @@
 //	artifacts/<sha256>          evidence
 //	signed/<id>.json            the final copy, with its publisher
 //	signed/<id>.sigstore.json   its signature
+//	announcement.sigstore.json  the signed plan, if the run was announced
 //	receipts/                   each server's proof that its log holds that copy
 //
 // Every write is atomic and durable, so a crash leaves each file whole or absent.
@@ -50,6 +51,9 @@ func Open(dir string) (*Folder, error) {
 func (f *Folder) Path(elem ...string) string {
 	return filepath.Join(append([]string{f.dir}, elem...)...)
 }
+
+// AnnouncementPath is where the signed announcement of the folder's run is kept.
+func (f *Folder) AnnouncementPath() string { return f.Path("announcement.sigstore.json") }
 
 // IDs lists the folder's records, sorted.
 func (f *Folder) IDs() ([]string, error) {
