@@ -85,6 +85,7 @@ func TestReplayedAndMisdirectedStatementsChangeNothing(t *testing.T) {
 	first := s.state(t, signature).want(t, http.StatusCreated)
 	must(s.admin.Revoke(t.Context(), Revocation{Key: key.Public().Digest()}))
 	s.tree(t)
+	s.tamper(t, "events", `UPDATE events SET happened_at = happened_at + interval '1 day' WHERE kind = 'revoke'`) // so it has expired too
 	defer s.unchanged(t)()
 	for _, replay := range []part{signature, signedAct(key, w)} { // the second has other signature bytes
 		if again := s.state(t, replay).want(t, http.StatusOK); !bytes.Equal(again.body, first.body) {
@@ -199,7 +200,8 @@ func TestFiltersForWithdrawingInBulk(t *testing.T) {
 	c := s.publish(t, s.publisher(t, "Copier"), at("c", "2026-03-03"))
 	stamp := url.QueryEscape(b.PublishedAt.Format(time.RFC3339Nano))
 	for query, want := range map[string][]string{
-		"key=" + a.KeyDigest:                       {a.SHA256},
+		"key=" + a.KeyDigest: {a.SHA256},
+		fmt.Sprint("submitted_by=lab&cursor=", b.LogIndex): {a.SHA256},
 		"submitted_by=lab":                         {a.SHA256, b.SHA256},
 		"publisher=lab":                            {a.SHA256, b.SHA256, c.SHA256},
 		"published_since=" + stamp:                 {b.SHA256, c.SHA256},

@@ -34,6 +34,7 @@ type Query struct {
 type Period struct{ Since, Until time.Time }
 
 const (
+	submittedBy   = `s.publisher_id = (SELECT id FROM publishers WHERE folded = ?)`
 	isSuperseded  = `EXISTS (SELECT FROM successions WHERE predecessor = s.event)`
 	isWithdrawn   = `EXISTS (SELECT FROM withdrawals WHERE submission = s.event)`
 	isUnavailable = `EXISTS (SELECT FROM losses WHERE record_sha256 = r.sha256)`
@@ -72,7 +73,14 @@ func (q Query) sql() (string, []any) {
 		sql  strings.Builder
 		args []any
 	)
-	sql.WriteString(selectRecords)
+	// The page is chosen from few tables, so that planning is quick and can begin with the rarest condition.
+	sql.WriteString(selectSubmissions + ` WHERE s.event = ANY(ARRAY(
+		SELECT s.event FROM submissions s JOIN records r ON r.event = s.place LEFT JOIN events e ON e.seq = s.event WHERE ` + stands)
+	// The two are equal, but Postgres carries no bound from one to the other's index.
+	place := "r.event"
+	if q.Key != "" || q.Submitter != "" {
+		place = "s.place"
+	}
 	where := func(condition string, value any) {
 		args = append(args, value)
 		sql.WriteString(" AND " + strings.ReplaceAll(condition, "?", "$"+strconv.Itoa(len(args))))
@@ -81,7 +89,7 @@ func (q Query) sql() (string, []any) {
 		{"r.model = ?", q.Model}, {"r.engine = ?", q.Engine}, {"r.hardware = ?", q.Hardware},
 		{"r.setup = ?", q.Setup}, {"r.suite = ?", q.Suite}, {"r.protocol = ?", q.Protocol},
 		{"r.cache = ?", q.Cache}, {"r.cell_status = ?", q.CellStatus}, {"s.key_sha256 = ?", q.Key},
-		{"? IN (r.named_folded, p.folded)", api.Fold(q.Publisher)}, {"p.folded = ?", api.Fold(q.Submitter)},
+		{"(r.named_folded = ? OR " + submittedBy + ")", api.Fold(q.Publisher)}, {submittedBy, api.Fold(q.Submitter)},
 	} {
 		if f.value != "" {
 			where(f.condition, f.value)
@@ -90,7 +98,7 @@ func (q Query) sql() (string, []any) {
 	for _, f := range []struct {
 		condition string
 		value     *int64
-	}{{"r.users = ?::bigint", q.Users}, {"r.context = ?::bigint", q.Context}, {"r.event < ?", q.Before}} {
+	}{{"r.users = ?::bigint", q.Users}, {"r.context = ?::bigint", q.Context}, {place + " < ?", q.Before}} {
 		if f.value != nil {
 			where(f.condition, *f.value)
 		}
@@ -101,7 +109,7 @@ func (q Query) sql() (string, []any) {
 	}{
 		{"e.happened_at >= ?", q.Published.Since}, {"e.happened_at <= ?", q.Published.Until},
 		// This follows from the last, and lets the walk along the index begin at the right place.
-		{"r.event < coalesce((SELECT seq FROM events WHERE happened_at > ? ORDER BY happened_at, seq LIMIT 1), 1::bigint << 62)", q.Published.Until},
+		{place + " < coalesce((SELECT seq FROM events WHERE happened_at > ? ORDER BY happened_at, seq LIMIT 1), 1::bigint << 62)", q.Published.Until},
 		{"r.measured_at >= ?", q.Measured.Since}, {"r.measured_at <= ?", q.Measured.Until},
 	} {
 		if !f.value.IsZero() {
@@ -116,7 +124,7 @@ func (q Query) sql() (string, []any) {
 	for word := range strings.FieldsSeq(api.Fold(q.Words)) {
 		where("strpos(r.search, ?) > 0", word)
 	}
-	fmt.Fprintf(&sql, " ORDER BY r.event DESC LIMIT %d", q.Limit+1)
+	fmt.Fprintf(&sql, " ORDER BY r.event DESC LIMIT %d)) ORDER BY r.event DESC", q.Limit+1)
 	return sql.String(), args
 }
 

@@ -34,9 +34,10 @@ const selectSubmissions = `
 	JOIN keys k ON k.sha256 = s.key_sha256
 	JOIN publishers p ON p.id = k.publisher_id`
 
+const stands = `NOT EXISTS (SELECT FROM submissions better WHERE better.record_sha256 = s.record_sha256 AND better.own > s.own)`
+
 // selectRecords gives a row for each file, with the submission that stands.
-const selectRecords = selectSubmissions + `
-	WHERE NOT EXISTS (SELECT FROM submissions better WHERE better.record_sha256 = s.record_sha256 AND better.own > s.own)`
+const selectRecords = selectSubmissions + ` WHERE ` + stands
 
 func scanRecord(row pgx.Row) (r Record, err error) {
 	var (
