@@ -195,6 +195,18 @@ func TestConflictingTreeIsNeverSigned(t *testing.T) {
 	s.refuses(t, foreign("b", "Lab").signed(key), 503)
 }
 
+func TestDatabaseRolledBackUnderAServerTakesNoWrites(t *testing.T) {
+	s := newSite(t)
+	key := s.publisher(t, "Lab")
+	s.tree(t)
+	s.publisher(t, "Lab")
+	s.tree(t)
+	for _, rows := range [][2]string{{"checkpoints", "size = 2"}, {"keys", "event = 1"}, {"events", "seq = 1"}, {"log", "seq = 1"}} {
+		s.tamper(t, rows[0], "DELETE FROM "+rows[0]+" WHERE "+rows[1])
+	}
+	s.refuses(t, foreign("a", "Lab").signed(key), 503, "signs nothing more")
+}
+
 func TestEventWithoutAnEntryIsRefused(t *testing.T) {
 	s := newSite(t)
 	_, err := s.db.Exec(t.Context(), `INSERT INTO events VALUES (0, 'enrol', now())`) // as a server from before the log would

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/server/internal/store"
 )
@@ -18,9 +19,8 @@ type notary struct {
 	store  *store.Store
 	config Config
 	signer atomic.Pointer[ledger.Signer] // nil unless the last attempt to sign worked
-
-	pen    *semaphore.Weighted // held to sign, so that those who wait for it share one checkpoint
-	signed tlog.Tree           // guarded by pen
+	signed atomic.Pointer[tlog.Tree]     // the last that this process signed
+	pen    *semaphore.Weighted           // held to sign, so that those who wait for it share one checkpoint
 }
 
 func newNotary(s *store.Store, c Config) *notary {
@@ -29,8 +29,9 @@ func newNotary(s *store.Store, c Config) *notary {
 
 // ready says why a write could get no receipt, before anything is written.
 func (n *notary) ready(ctx context.Context) error {
+	signed := records.OrZero(n.signed.Load())
 	head, err := n.store.Head(ctx)
-	if signer := n.signer.Load(); err != nil || signer != nil && signer.PublicKey() == head.Key {
+	if signer := n.signer.Load(); err != nil || signer != nil && signer.PublicKey() == head.Key && head.Size >= signed.N {
 		return err
 	}
 	_, err = n.sign(ctx, func(store.Head) bool { return false })
@@ -78,12 +79,12 @@ func (n *notary) sign(ctx context.Context, willDo func(store.Head) bool) (store.
 			return store.Checkpoint{}, err
 		}
 	}
-	checkpoint, err := n.store.Sign(ctx, head, signer, n.signed)
+	checkpoint, err := n.store.Sign(ctx, head, signer, records.OrZero(n.signed.Load()))
 	if err != nil {
 		n.signer.Store(nil)
 		return store.Checkpoint{}, err
 	}
 	n.signer.Store(signer)
-	n.signed = checkpoint.Tree
+	n.signed.Store(&checkpoint.Tree)
 	return checkpoint, nil
 }
