@@ -73,12 +73,9 @@ func revocationFlags(cmd *cobra.Command) func(server.Revocation) error {
 	reason := cmd.Flags().String("reason", "", "`TEXT` for the log, which can never be removed")
 	compromised := cmd.Flags().String("compromised-at", "", "flag what the key did from this `TIME` on: RFC 3339, or a date in UTC")
 	return func(r server.Revocation) (err error) {
-		if r.Reason = *reason; *compromised != "" {
-			if r.CompromisedAt, err = time.Parse(time.DateOnly, *compromised); err != nil {
-				r.CompromisedAt, err = time.Parse(time.RFC3339, *compromised)
-			}
-			if err != nil || r.CompromisedAt.Year() < 1970 {
-				return fmt.Errorf("--compromised-at is %.50q; give a date such as 2026-10-18, or a time such as 2026-10-18T20:06:00Z", *compromised)
+		if r.Reason = *reason; cmd.Flag("compromised-at").Changed {
+			if r.CompromisedAt, err = parseMoment("compromised-at", strings.TrimSpace(*compromised)); err != nil {
+				return err
 			}
 		}
 		return administer(cmd, config, func(admin *server.Admin) error {
