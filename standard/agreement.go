@@ -51,7 +51,7 @@ func (c *Checked) silence() string {
 		return "failed"
 	case s.Limit == Deadline:
 		return "ran into its own plan's time limit"
-	case s.CellStatus != Limited && s.DecodeTPS == nil:
+	case c.Level == Reported && s.CellStatus != Limited && s.DecodeTPS == nil: // so that any two have a figure in common
 		return "has no speed"
 	}
 	for _, t := range c.traits() {
