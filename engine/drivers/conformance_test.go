@@ -111,6 +111,12 @@ func (s subject) started(t *testing.T) {
 			t.Errorf("it has %+v", l)
 		}
 		s.countsTokens(t, attached)
+		if _, err := os.Stat(s.spec.Model); err == nil {
+			told, _, _ := s.start(t, engine.Spec{URL: server.String(), Model: s.spec.Model})
+			if !slices.Equal(told.Model.SHA256, d.Model.SHA256) || !slices.Contains(told.Declared, "model") {
+				t.Errorf("told of its weights, it has %+v", told)
+			}
+		}
 	})
 	t.Run("attaches to a fork with only OpenAI's routes", func(t *testing.T) {
 		spec := engine.Spec{URL: onlyOpenAI(t, server)}

@@ -59,7 +59,7 @@ func (s *Setup) conditions(page display.Page) {
 		}
 	}
 	if len(rows[0]) > 1 {
-		page.Paragraph("The worst that any GPU reported, and the engine's own counts:")
+		page.Paragraph("The worst conditions in any sample:")
 		page.Table(rows)
 	}
 }

@@ -170,6 +170,13 @@ func (d *Dialect) attach(ctx context.Context, spec engine.Spec) (engine.Driver, 
 	if err != nil {
 		return nil, err
 	}
+	if info, err := os.Stat(spec.Model); err == nil && info.IsDir() {
+		weights, err := model.ResolveFolder(ctx, spec.Model, spec.Progress)
+		if err != nil {
+			return nil, err
+		}
+		description.Model, description.Declared = engine.DescribeWeights(weights), []string{"model"}
+	}
 	b := &description.Build
 	b.Name, b.Version, b.RequestFields = d.Engine, redact.Version(d.Version(ctx, endpoint)), d.RequestFields
 	if b.Version == "" {
