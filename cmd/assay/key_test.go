@@ -183,6 +183,8 @@ func useCosignKeys(t *testing.T, s *site) {
 			t.Errorf("a user's file was moved: %s", output)
 		}
 	}
+	lab.write("home/retired/"+lab.keyDigest("--key", "b.key")+".key", must(os.ReadFile(lab.path("b.key"))))
+	lab.refuses(1, words("key rotate"), "was revoked.*earlier key that works there, with --key .*retired")
 	lab.env = append(lab.env, "ASSAY_KEY=b.key")
 	s.works(lab)
 }

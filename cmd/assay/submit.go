@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -26,17 +27,17 @@ func submitCommand() *cobra.Command {
 	dryRun := cmd.Flags().Bool("dry-run", false, "check the records and list what would be sent; sign nothing, and ask the server only what --supersedes names")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := cmd.Context()
-		if *dryRun && len(*job.supersedes) == 0 {
-			return job.each(ctx, nil, args[0], preview)
-		}
-		p, err := key.at(*server)
-		if err != nil {
-			return err
-		}
-		if *dryRun {
-			return job.each(ctx, p, args[0], preview)
+		p := new(publish.Publisher) // a plain preview needs no key and no server
+		if !*dryRun || len(*job.supersedes) > 0 {
+			var err error
+			if p, err = key.at(*server); err != nil {
+				return err
+			}
 		}
 		return job.each(ctx, p, args[0], func(folder *runfolder.Folder, id string, pair *publish.Pair) (outcome, error) {
+			if *dryRun {
+				return preview(ctx, p, folder, id, pair)
+			}
 			signed, receipt, err := p.Submit(ctx, folder, id, pair)
 			if err != nil {
 				return outcome{}, err
@@ -57,14 +58,14 @@ func publishedBefore(row client.Row) outcome {
 	return outcome{ID: row.ID, State: "already published", Cell: row.Cell, detail: row.Evidence + "  " + row.State}
 }
 
-func preview(folder *runfolder.Folder, id string, pair *publish.Pair) (outcome, error) {
+func preview(ctx context.Context, p *publish.Publisher, folder *runfolder.Folder, id string, pair *publish.Pair) (outcome, error) {
 	switch {
 	case pair != nil && pair.Err != nil:
 		return outcome{}, pair.Err
 	case pair != nil && pair.Published != nil:
 		return publishedBefore(*pair.Published), nil
 	}
-	checked, err := publish.Preview(folder, id, pair)
+	checked, err := p.Preview(ctx, folder, id, pair)
 	if err != nil {
 		return outcome{}, err
 	}

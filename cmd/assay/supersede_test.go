@@ -187,6 +187,7 @@ func crossAnAirGap(t *testing.T, s *site) {
 	vault.ok(words("sign week2 --publisher Vault")...)
 	for _, other := range []*machine{courier, office} {
 		other.fails(1, append(carry("week2"), "--supersedes", setup), "another machine's key.*assay sign --supersedes")
+		other.fails(1, append(carry("week2"), "--supersedes", setup, "--dry-run"), "another machine's key")
 	}
 	vault.refuses(2, words("sign week2 --publisher Vault --supersedes "+setup), "earlier run's folder")
 	vault.says(vault.ok(words("sign week2 --publisher Vault --supersedes week1")...), `(?m)^signed`, `2x1000-cold .* supersedes \w{24}`)

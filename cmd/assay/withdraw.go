@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -59,13 +60,16 @@ func withdrawCommand() *cobra.Command {
 		if len(ids) > 0 {
 			rows, err = p.Named(ctx, ids)
 		} else if rows, err = p.Matching(ctx, filters); err == nil && len(rows) == 0 {
-			err = errors.New("none of your records passes every filter; names and a setup's id must be whole, as a record's page shows them")
+			err = errors.New("none of your records passes every filter; names and a setup's id must be whole, as `assay report DIR --json` shows them")
 		}
 		if err != nil {
 			return judged(err)
 		}
 
-		w := withdrawal{before: append([]client.Row{}, rows...), after: rows, pending: "would withdraw"}
+		w := withdrawal{before: slices.Clone(rows), after: rows, pending: "would withdraw"}
+		if w.outliving, err = p.Outliving(ctx, rows); err != nil {
+			return judged(err)
+		}
 		if n := w.left(); !*dryRun && n > 0 {
 			if len(ids) == 0 && !*yes.given {
 				w.list(hint)
@@ -138,6 +142,7 @@ func parseMoment(flag, value string) (time.Time, error) {
 // A withdrawal is the same records before the command and now.
 type withdrawal struct {
 	before, after []client.Row
+	outliving     []client.Row
 	receipts      []client.ActReceipt
 	pending       string // what a record that still stands is called
 }
@@ -169,6 +174,9 @@ func (w withdrawal) list(line func(string, ...any)) {
 		}
 		line("%s  %s  %s%s%s", w.state(i), row.ID, cmp.Or(row.Cell, "-"), described(row.Summary, "  "), note)
 	}
+	for _, row := range w.outliving {
+		line("stays current  %s  %s  corrects one of those, and was not selected", row.Reference(row.ID), cmp.Or(row.Cell, "-"))
+	}
 }
 
 func (w withdrawal) printJSON(ok bool) error {
@@ -176,5 +184,5 @@ func (w withdrawal) printJSON(ok bool) error {
 	for i, row := range w.before {
 		outcomes = append(outcomes, map[string]string{"id": row.ID, "sha256": row.SHA256, "cell": row.Cell, "state": w.state(i)})
 	}
-	return printJSON(map[string]any{"ok": ok, "records": outcomes, "receipts": w.receipts})
+	return printJSON(map[string]any{"ok": ok, "records": outcomes, "receipts": w.receipts, "left_current": w.outliving})
 }

@@ -41,6 +41,9 @@ func (h Home) Key() (*signing.Key, error) {
 }
 
 func (h Home) current() (opened, error) {
+	if h.Dir == "" && h.KeyFile == "" {
+		return opened{}, ErrNoKey
+	}
 	k, err := h.open(cmp.Or(h.KeyFile, h.ownKey()))
 	if h.KeyFile == "" && errors.Is(err, fs.ErrNotExist) {
 		err = ErrNoKey

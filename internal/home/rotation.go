@@ -6,11 +6,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/assaybench/assay/internal/atomicfile"
+	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 )
 
@@ -27,6 +29,17 @@ func (h Home) nextKey() string { return h.ownKey() + ".next" }
 // Retired is where a key that this home once used is kept.
 func (h Home) Retired(digest string) string { return filepath.Join(h.Dir, "retired", digest+".key") }
 
+// RetiredKeys lists the digests of those keys.
+func (h Home) RetiredKeys() (digests []string) {
+	entries, _ := os.ReadDir(filepath.Join(h.Dir, "retired")) // most homes have none
+	for _, entry := range entries {
+		if digest, ok := strings.CutSuffix(entry.Name(), ".key"); ok && records.IsDigest(digest) {
+			digests = append(digests, digest)
+		}
+	}
+	return digests
+}
+
 // Rotating reports whether a rotation has begun and not finished.
 func (h Home) Rotating() bool {
 	_, err := os.Stat(h.nextKey())
@@ -35,7 +48,7 @@ func (h Home) Rotating() bool {
 
 // Rotation waits for any other rotation, and takes up one that was left unfinished. The key must not be [Home.Borrowed].
 func (h Home) Rotation(ctx context.Context) (r *Rotation, err error) {
-	if _, err := os.Stat(h.ownKey()); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(h.ownKey()); h.Dir == "" || errors.Is(err, fs.ErrNotExist) {
 		return nil, ErrNoKey
 	}
 	r = &Rotation{home: h, lock: flock.New(h.ownKey() + ".lock")}

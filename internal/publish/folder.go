@@ -38,10 +38,15 @@ func Check(folder *runfolder.Folder, id string) (*standard.Checked, *client.Sign
 }
 
 // Preview checks a record as [Publisher.Sign] would give it, but perhaps for its publisher, and writes nothing.
-func Preview(folder *runfolder.Folder, id string, pair *Pair) (*standard.Checked, error) {
+func (p *Publisher) Preview(ctx context.Context, folder *runfolder.Folder, id string, pair *Pair) (*standard.Checked, error) {
 	checked, signed, err := Check(folder, id)
 	if err != nil || pair == nil || signed != nil && names(folder, id, signed, pair.Replaces) {
 		return checked, err
+	}
+	if signed != nil {
+		if err := p.mayReplace(ctx, folder, id, signed); err != nil {
+			return nil, err
+		}
 	}
 	data, err := folder.Record(id)
 	if err == nil {
@@ -111,10 +116,7 @@ func (p *Publisher) mayReplace(ctx context.Context, folder *runfolder.Folder, id
 	return nil
 }
 
-func (p *Publisher) retired(digest string) bool {
-	_, err := os.Stat(p.Home.Retired(digest))
-	return err == nil && records.IsDigest(digest)
-}
+func (p *Publisher) retired(digest string) bool { return slices.Contains(p.Home.RetiredKeys(), digest) }
 
 // Submit publishes a record as [Publisher.Sign] gives it, and keeps the receipt in the folder.
 // Both results are nil if pair has found the record published as another file than the folder's signed copy.

@@ -81,14 +81,24 @@ func (p *Publisher) Identity(ctx context.Context) (client.KeyInfo, error) {
 func (p *Publisher) Signer(ctx context.Context) (*signing.Key, client.KeyInfo, error) {
 	info, err := p.Identity(ctx)
 	if err == nil && !info.RevokedAt.IsZero() {
-		err = p.revoked(info)
+		err = p.revoked(ctx, info)
 	}
 	return p.key, info, err
 }
 
-func (p *Publisher) revoked(info client.KeyInfo) error {
-	return fmt.Errorf("this machine's key %.12s was revoked at %s; ask the operator for an invitation, and `assay join %s --invite TOKEN` makes a new one",
-		info.Digest, stamp(info.RevokedAt), p.Client.URL())
+func (p *Publisher) revoked(ctx context.Context, info client.KeyInfo) error {
+	return p.stranded(ctx, fmt.Errorf("this machine's key %.12s was revoked at %s; ask the operator for an invitation, and `assay join %s --invite TOKEN` makes a new one",
+		info.Digest, stamp(info.RevokedAt), p.Client.URL()))
+}
+
+// stranded adds to the error for a useless key that a retired one still works here, as after a rotation on another server.
+func (p *Publisher) stranded(ctx context.Context, err error) error {
+	for _, digest := range p.Home.RetiredKeys() {
+		if info, failed := p.Client.Key(ctx, digest); failed == nil && info.RevokedAt.IsZero() {
+			return fmt.Errorf("%w; or use the earlier key that works there, with --key %s", err, p.Home.Retired(digest))
+		}
+	}
+	return err
 }
 
 // enrolment asks the server, since the publisher's name goes into what is signed and has to be the one that it knows.
@@ -97,7 +107,7 @@ func (p *Publisher) enrolment(ctx context.Context, key *signing.Key) (client.Key
 	if p.Client != nil {
 		info, err := p.Client.Key(ctx, digest)
 		if status(err) == http.StatusNotFound {
-			err = fmt.Errorf("%s does not know this machine's key; run `assay join %[1]s --invite TOKEN`", p.Client.URL())
+			err = p.stranded(ctx, fmt.Errorf("%s does not know this machine's key; run `assay join %[1]s --invite TOKEN`", p.Client.URL()))
 		}
 		return info, err
 	}
@@ -127,6 +137,9 @@ func (p *Publisher) act(ctx context.Context, act records.Act) (client.ActReceipt
 
 // keep stores the proof of what has no run folder.
 func (p *Publisher) keep(name, proof string) {
+	if p.Home.Dir == "" {
+		return
+	}
 	if err := atomicfile.Write(filepath.Join(p.Home.Dir, "receipts", name+".tlog-proof"), []byte(proof), 0o644); err != nil {
 		p.Notify(fmt.Sprintf("That is done, but its receipt is not kept: %v", err))
 	}

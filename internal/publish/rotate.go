@@ -40,15 +40,16 @@ func (p *Publisher) Rotate(ctx context.Context, file string) (Rotated, error) {
 		old.Digest = staged.Replaces // all that was left is to tidy up
 	} else if !succeeds(staged, old) {
 		if !old.RevokedAt.IsZero() {
-			return Rotated{}, p.revoked(old)
+			return Rotated{}, p.revoked(ctx, old)
 		}
 		// A staged key is used again, since the request that was cut short may yet arrive.
-		if file != "" || r.New() == nil || staged != nil {
+		fresh := file != "" || r.New() == nil || staged != nil
+		if fresh {
 			if err := r.Stage(file); err != nil {
 				return Rotated{}, input(err)
 			}
 		}
-		if err := p.rotate(ctx, r.Old(), r.New()); refused(err) {
+		if err := p.rotate(ctx, r.Old(), r.New()); fresh && refused(err) {
 			_ = r.Abandon() // if it stays staged, the next rotation deals with it
 			return Rotated{}, err
 		} else if err != nil {

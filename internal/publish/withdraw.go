@@ -57,6 +57,28 @@ func (p *Publisher) Matching(ctx context.Context, filters map[string]string) ([]
 	return p.list(ctx, info.Publisher, query)
 }
 
+// Outliving returns the current corrections of some records that are not among them, and carry the same figures on.
+func (p *Publisher) Outliving(ctx context.Context, rows []client.Row) (corrections []client.Row, err error) {
+	for _, last := range latest(rows) {
+		if last.Successor == "" {
+			continue
+		}
+		history, err := p.Client.History(ctx, last.SHA256)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range history.Records {
+			if r.Correction && r.SHA256 == last.Successor {
+				last = r.Row
+			}
+		}
+		if last.State == ledger.Current && !slices.ContainsFunc(rows, func(r client.Row) bool { return r.SHA256 == last.SHA256 }) {
+			corrections = addRow(corrections, last)
+		}
+	}
+	return corrections, nil
+}
+
 // Withdraw withdraws those of some records that are not yet, in as many statements as that takes, and sets their State.
 // After an error the earlier statements stand, and their receipts are returned.
 func (p *Publisher) Withdraw(ctx context.Context, rows []client.Row, reason string) (receipts []client.ActReceipt, err error) {
