@@ -65,9 +65,13 @@ func asInFirstFormat(s records.Setup, begun manifest) records.Setup {
 	s.Engine.LibrariesSHA256 = ""
 	w.Bytes, w.Experts, w.BytesPerToken, w.KVBytesPerToken = 0, 0, 0, 0
 	var then records.Setup
-	if json.Unmarshal(begun.Setup, &then) == nil && then.Model.Licence == "" {
+	if json.Unmarshal(begun.Setup, &then) != nil {
+		return s
+	}
+	if then.Model.Licence == "" {
 		w.Licence = "" // it read no model's card
 	}
+	s.Engine.Settings.Args = then.Engine.Settings.Args // it redacted them by other rules; Private shows any change
 	return s
 }
 

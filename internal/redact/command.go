@@ -7,7 +7,13 @@ import (
 	"strings"
 )
 
-var secretive = regexp.MustCompile(`(?i)key|token$|secret|passw`)
+var (
+	bareFlag = regexp.MustCompile(`^-[\w.+-]*$`)
+	// option starts a value that sets one of the engine's options. Unlike a host's name, that has an underscore.
+	option = regexp.MustCompile(`^[\w.]*_[\w.]*=`)
+	// allocator is PyTorch's "max_split_size_mb:128", which is no host and port.
+	allocator = regexp.MustCompile(`^\w+_ALLOC_CONF=[\w:,.]+$`)
+)
 
 // Args returns a command line without its secrets and paths. A model file keeps its base name,
 // which is what tells two draft models apart.
@@ -36,9 +42,7 @@ func Secrets(args, variables []string) []string {
 	}
 	var secrets []string
 	for _, w := range words {
-		if w.secret() {
-			secrets = append(secrets, w.value)
-		}
+		secrets = append(secrets, secretsIn(w.name, w.value)...)
 	}
 	return secrets
 }
@@ -56,32 +60,33 @@ func assigned(text string) word {
 
 func split(args []string) []word {
 	words := make([]word, len(args))
+	var flag string // which may take several values
 	for i, arg := range args {
-		switch {
-		case strings.HasPrefix(arg, "-"):
-			words[i] = assigned(arg)
-		case i > 0 && words[i-1].bare():
-			words[i] = word{name: args[i-1], value: arg}
-		case i > 0: // a flag may take several values
-			words[i] = word{name: words[i-1].name, value: arg}
+		switch name, _, _ := strings.Cut(arg, "="); {
+		case bareFlag.MatchString(name):
+			words[i], flag = assigned(arg), name
+		case strings.HasPrefix(arg, "-"): // a flag and its value, mistaken for one word
+			name, _, _ = strings.Cut(arg, " ")
+			words[i] = word{name: name, value: arg}
 		default:
-			words[i] = word{value: arg}
+			words[i] = word{name: flag, value: arg}
 		}
 	}
 	return words
 }
 
-func (w word) bare() bool   { return w.prefix != "" && w.name == "" }
-func (w word) secret() bool { return secretive.MatchString(w.name) }
-
 func (w word) clean() string {
-	switch {
-	case w.bare():
+	switch named := option.FindString(w.value); {
+	case w.prefix != "" && w.name == "":
 		return w.prefix
-	case w.secret():
+	case secretsIn(w.name, w.value) != nil:
 		return w.prefix + "[secret]"
+	case w.value != "" && plainValue.MatchString(w.value), allocator.MatchString(w.prefix + w.value):
+		return w.prefix + w.value
 	case filepath.Ext(w.value) == ".gguf":
-		return w.prefix + "[path]/" + filepath.Base(w.value)
+		return w.prefix + "[path]/" + withoutNames(filepath.Base(w.value))
+	case named != "":
+		return word{w.prefix + named, "option", w.value[len(named):]}.clean()
 	case strings.Contains(w.value, "/"):
 		return w.prefix + "[path]"
 	}

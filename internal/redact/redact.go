@@ -21,10 +21,10 @@ var (
 	addresses = regexp.MustCompile(`\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?|\[[0-9a-fA-F:.]*:[0-9a-fA-F:.]*\](?::\d+)?|\b[0-9a-fA-F]{1,4}:(?:[0-9a-fA-F]{0,4}:){2,6}[0-9a-fA-F]{1,4}\b|\b[0-9a-fA-F]{4}::[0-9a-fA-F]{1,4}\b|\b[A-Za-z][\w.-]*:\d{2,5}\b`)
 	hosts     = regexp.MustCompile(`\b[\w.+-]+@[\w.-]+|\b[A-Za-z][\w-]*(?:\.[\w-]+)+\.[a-z]{2,}\b|\b[\w-]+\.(?:local|lan|internal|corp|home)\b`)
 	serials   = regexp.MustCompile(`(?i)\b(?:GPU-|MIG-)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\borg-\w{6,}`)
-	keys      = regexp.MustCompile(`\b(?:sk-|hf_)[\w*-]{8,}`)
+	labelled  = regexp.MustCompile(`(?i)\b(serial(?:[ _]?(?:number|no))?["']? *[:=] *["']?)[\w-]{6,}`)
 )
 
-// names matches this machine's host and user names, or is nil.
+// names matches this machine's host and user names, with any domain after them, or is nil.
 var names = sync.OnceValue(func() *regexp.Regexp {
 	host, _ := os.Hostname()
 	short, _, _ := strings.Cut(host, ".")
@@ -39,7 +39,7 @@ var names = sync.OnceValue(func() *regexp.Regexp {
 	for i, name := range all {
 		all[i] = regexp.QuoteMeta(name)
 	}
-	return regexp.MustCompile(`(?i)\b(?:` + strings.Join(all, "|") + `)\b`)
+	return regexp.MustCompile(`(?i)\b(?:` + strings.Join(all, "|") + `)(?:(?:\.[a-z][a-z\d-]*){2,})?\b`)
 })
 
 // Message returns text as one short line without the given secrets, URLs, paths, addresses,
@@ -49,16 +49,27 @@ func Message(text string, secrets ...string) string {
 		text = strings.ReplaceAll(text, secret, "[secret]")
 	}
 	text = strings.Join(strings.Fields(text[:min(len(text), 16*maxMessageBytes)]), " ")
-	text = keys.ReplaceAllString(text, "[secret]")
+	text = withoutKeys(text)
 	text = urls.ReplaceAllString(text, "[url]")
 	text = paths.ReplaceAllString(text, "[path]")
 	text = addresses.ReplaceAllString(text, "[address]")
 	text = hosts.ReplaceAllString(text, "[address]")
-	text = withoutNames(serials.ReplaceAllString(text, "[id]"))
+	text = withoutNames(withoutSerials(text))
 	if len(text) > maxMessageBytes {
 		text = text[:maxMessageBytes] + "…"
 	}
 	return strings.TrimSpace(strings.ToValidUTF8(text, ""))
+}
+
+func withoutSerials(text string) string {
+	return labelled.ReplaceAllString(serials.ReplaceAllString(text, "[id]"), "$1[id]")
+}
+
+func withoutNames(text string) string {
+	if names() == nil {
+		return text
+	}
+	return names().ReplaceAllString(text, "[name]")
 }
 
 var plainVersion = regexp.MustCompile(`^v?\d[\w.+-]{0,80}$`)

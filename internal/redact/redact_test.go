@@ -43,3 +43,67 @@ func TestArgs(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+// Each has the secret "planted1", which an engine then prints by itself.
+func TestASecretIsFoundWhereverItIsTyped(t *testing.T) {
+	check := func(typed, public, secrets []string) {
+		t.Helper()
+		if got := strings.Join(public, " ") + Log(secrets...)(" using planted1"); strings.Contains(got, "planted") {
+			t.Errorf("%q gives %s", typed, got)
+		}
+	}
+	for _, args := range [][]string{
+		{"--kv-transfer-config", `{"kv_role": "kv_both", "extra": {"api_key": "planted1"}}`},
+		{`--loader-config={"auth":{"value":"planted1"}}`},
+		{"--tool-server", `{'access_keys': ['other', 'planted1']}`},
+		{"--header", "X-Lab: planted1"},
+		{"--trace", "Authorization: Bearer planted1"},
+		{"--set", "cache_config.token=planted1"},
+		{"--hf-token planted1"},
+		{"--keys", "other", "planted1"},
+		{"--sink", "https://lab.example/v1?a=1&token=planted1"},
+	} {
+		check(args, Args(args), Secrets(args, nil))
+	}
+	for _, variable := range []string{
+		"HF_TOKEN_2=planted1", "GITHUB_PAT=planted1", "DB_PASS=planted1", "MYSQL_PWD=planted1", "REGISTRY_AUTH=me:planted1",
+		"S3_CREDENTIALS=planted1", "OTEL_EXPORTER_OTLP_HEADERS=x-lab=planted1", "EXTRA=password=planted1",
+	} {
+		env := []string{variable}
+		check(env, Env(env), Secrets(nil, env))
+	}
+}
+
+func TestSettingsStayAsTyped(t *testing.T) {
+	args := []string{
+		"--compilation-config", `{"pass_config":{"fuse_norm_quant":true},"cudagraph_mode":"FULL"}`, "--thinking-token-budget", "4096",
+		"--tokenizer-mode", "mistral", "--set", "moe_config.balancer.slots=288", "--seed", "-1",
+		"--override-kv", "llama.context_length=int:8192", "--override-kv", "tokenizer.ggml.add_bos_token=bool:false",
+	}
+	env := []string{"PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True,max_split_size_mb:128", "TOKENIZERS_PARALLELISM=false"}
+	if got := slices.Concat(Args(args), Env(env), Secrets(args, env)); !slices.Equal(got, slices.Concat(args, env)) {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestLog(t *testing.T) {
+	t.Setenv("HOME", "/home/jo smith")
+	t.Setenv("NGC_API_KEY", "inherited")
+	host, _ := os.Hostname()
+	lines := map[string]string{
+		"loading /home/jo smith/a.gguf and /home/colleague/b.gguf": "loading ~/a.gguf and ~/b.gguf",
+		"NGC_API_KEY=inherited, or nvapi-0123456789":               "NGC_API_KEY=[secret], or [secret]",
+		"GET https://u:p@hub.example/a?x=1&token=abc":              "GET https://[secret]@hub.example/a?x=1&token=[secret]",
+		"{'Authorization': 'Bearer abcdefgh'}":                     "{'Authorization': 'Bearer [secret]'}",
+		"Serial Number : 1324021012345 at 10.1.2.3":                "Serial Number : [id] at [address]",
+		"File /opt/vllm/core.py, max_num_tokens=8192":              "File /opt/vllm/core.py, max_num_tokens=8192",
+	}
+	if len(host) >= 3 {
+		lines["rank 0 on "+host+".lab.example"] = "rank 0 on [name]"
+	}
+	for text, want := range lines {
+		if got := Log()(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
