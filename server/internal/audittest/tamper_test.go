@@ -198,9 +198,9 @@ func TestAMirrorCatchesWhatNoPublisherSigned(t *testing.T) {
 func TestAMirrorCatchesWhatTheServerShouldHaveRefused(t *testing.T) {
 	s := newSite(t)
 	key, run := s.join("Lab"), evidencetest.NewRun(t, 0)
-	publish := func(e *standard.Evidence) file {
+	publish := func(e *standard.Evidence) {
 		data, artifacts := run.Record(e, "Lab")
-		return s.publish(key, file{data, artifacts})
+		s.publish(key, file{data, artifacts})
 	}
 	cell := run.Cell(evidencetest.Cold(1, 1000))
 	publish(cell)
