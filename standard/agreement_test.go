@@ -30,7 +30,9 @@ func TestWhichRecordsAreAlike(t *testing.T) {
 		want  string
 	}{
 		{made(func(r *evidencetest.Run) { r.Setup.Machine.Hardware, r.Setup.Machine.OS = " test  MACHINE", "Other" }, cell), ""},
-		{made(func(r *evidencetest.Run) { r.Setup.Model.Name, r.Setup.Engine.Version, r.Plan.Samples = "Renamed", "2", 1 }, cell), ""},
+		{made(func(r *evidencetest.Run) {
+			r.Setup.Model.Name, r.Setup.Engine.Version, r.Plan.Samples = "Renamed", "2", 1
+		}, cell), ""},
 		{made(func(r *evidencetest.Run) { r.Setup.Model.SHA256[0] = records.Digest([]byte("other")) }, cell), "the model differs"},
 		{made(func(r *evidencetest.Run) { r.Setup.Model.SHA256 = nil }, cell), "the model differs"},
 		{made(func(r *evidencetest.Run) { r.Setup.Engine.Name = "A fork" }, cell), "the engine differs"},

@@ -36,6 +36,12 @@ var filters = []struct {
 	{"suite", "Suite", false, nil},
 	{"protocol", "Protocol", false, nil},
 	{"state", "State", false, nil},
+	{"submitted_by", "Submitted by", false, nil},
+	{"key", "Key", false, nil},
+	{"published_since", "Published since", false, nil},
+	{"published_until", "Published until", false, nil},
+	{"measured_since", "Measured since", false, nil},
+	{"measured_until", "Measured until", false, nil},
 }
 
 type listView struct {

@@ -45,11 +45,13 @@ type Row struct {
 	KeyCompromised bool
 }
 
-// What a server knows about a record, as its API gives it.
 type (
-	History      = api.History
+	// A History is a record with those that led to it and followed it, as the API gives it.
+	History = api.History
+	// An Announcement is a plan that was logged before it was measured.
 	Announcement = api.Announcement
-	Peer         = api.Peer
+	// A Peer is another publisher's record that agrees or disagrees.
+	Peer = api.Peer
 )
 
 // A ListPage is one page of the records that match a query, newest first.
