@@ -17,8 +17,9 @@ var (
 	// invalid is how pydantic words a ValueError in vLLM's settings, on the line after its own exception.
 	invalid = regexp.MustCompile(`^ +Value error, (.*?)(?: \[type=.*)?$`)
 
+	// The last two are a CPU's. With too small a share, 0.32 asks for a negative amount and says that there is less.
 	poolTooSmall = regexp.MustCompile(`larger than the available KV cache memory|No available memory for the cache blocks|` +
-		`exceeds available Mamba cache blocks|leaving none for the KV cache`)
+		`exceeds available Mamba cache blocks|leaving none for the KV cache|less than requested memory for kv \(-`)
 	aftermath = regexp.MustCompile(`Engine core initialization failed|WorkerProc (initialization )?failed|Worker failed with error|` +
 		`EngineDeadError|RuntimeError: cancelled|\d validation errors? for`)
 	explainExceptions = pyserver.Explainer(poolTooSmall, aftermath)
@@ -49,6 +50,7 @@ func explain(log string) (line, kind string) {
 // judge takes two refusals for limits only where adaptation can answer them. Otherwise they stop the run.
 func judge(l pyserver.Launch, fault *records.Fault) {
 	switch {
+	case fault.Kind != records.FaultStartFailed:
 	case l.Adapted && strings.Contains(fault.Message, "is greater than the derived max_model_len"):
 		fault.Kind = records.FaultContextExceeded
 	case shareTaken.MatchString(fault.Message) && l.Settings.MemoryPercent > 0:

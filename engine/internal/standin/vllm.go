@@ -93,7 +93,7 @@ func (v *vllm) configure(trained int) error {
 		return invalid("ModelConfig", "User-specified max_model_len (%d) is greater than the derived max_model_len "+
 			"(max_position_embeddings=%d or model_max_length=None in model's config.json).", v.window, trained)
 	case !slices.Contains(strings.Fields("auto float16 bfloat16 fp8 fp8_e4m3 fp8_e5m2 nvfp4"), kv):
-		return invalid("CacheConfig", "Invalid kv_cache_dtype: '%s'.", kv)
+		return fmt.Errorf("vllm serve: error: argument --kv-cache-dtype: invalid choice: '%s'", kv)
 	case v.Speculates && (speculation.Tokens <= 0 || !slices.Contains(strings.Fields("ngram draft_model mtp eagle eagle3"), speculation.Method)):
 		return invalid("SpeculativeConfig", "num_speculative_tokens must be provided, with a known method")
 	}
