@@ -51,7 +51,7 @@ func (l *logPipe) copy(file *os.File, clean func(string) string) {
 	defer close(l.drained)
 	defer file.Close()
 	var begun string // a line that a mark cut in two
-	for lines := bufio.NewReaderSize(l.output, logTailBytes); ; {
+	for lines := bufio.NewReaderSize(l, logTailBytes); ; {
 		piece, err := lines.ReadSlice('\n')
 		text, marked := strings.CutSuffix(string(piece), logMark)
 		l.keep(text)
@@ -66,14 +66,20 @@ func (l *logPipe) copy(file *os.File, clean func(string) string) {
 	}
 }
 
+// Read takes any output for a sign of life, since a progress bar may not end its line for an hour.
+func (l *logPipe) Read(p []byte) (int, error) {
+	n, err := l.output.Read(p)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.written = time.Now()
+	return n, err
+}
+
 func (l *logPipe) keep(text string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.tail = append(l.tail, text...); len(l.tail) > 2*logTailBytes {
 		l.tail = append(l.tail[:0], l.tail[len(l.tail)-logTailBytes:]...)
-	}
-	if text != "" {
-		l.written = time.Now()
 	}
 }
 

@@ -49,3 +49,20 @@ func TestAnExitIsExplainedByItsLastWordsWithoutSecrets(t *testing.T) {
 		t.Errorf("the log holds %q", text)
 	}
 }
+
+func TestAProgressBarIsASignOfLife(t *testing.T) {
+	log, err := openLog(os.DevNull, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.close()
+	log.mu.Lock()
+	log.written = time.Now().Add(-time.Hour)
+	log.mu.Unlock()
+	_, _ = log.input.WriteString("\rLoading shards: 40%")
+	for limit := time.Now().Add(time.Minute); log.silentFor() > startSilence; time.Sleep(time.Millisecond) {
+		if time.Now().After(limit) {
+			t.Fatal("it still counts as silent")
+		}
+	}
+}
