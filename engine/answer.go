@@ -100,8 +100,12 @@ func (a *answer) add(event sse.Event, arrived int64) *records.Fault {
 		return nil
 	}
 	choice := c.Choices[0]
-	if choice.FinishReason != "" {
-		a.FinishReason = redact.Message(choice.FinishReason)
+	switch choice.FinishReason {
+	case "":
+	case "length", "stop": // redacting takes time, and the clock is running
+		a.FinishReason = choice.FinishReason
+	default:
+		a.FinishReason = redact.Message(choice.FinishReason, a.endpoint.Secrets...)
 	}
 	a.ids += len(choice.TokenIDs)
 	thought := cmp.Or(choice.Delta.Reasoning, choice.Delta.ReasoningContent)
@@ -164,7 +168,7 @@ func micros(milliseconds float64) int64 {
 }
 
 func (a *answer) broken(message string) *records.Fault {
-	return &records.Fault{Kind: records.FaultBrokenEvent, Message: redact.Message(message, a.endpoint.secrets...)}
+	return &records.Fault{Kind: records.FaultBrokenEvent, Message: redact.Message(message, a.endpoint.Secrets...)}
 }
 
 // ended judges a stream that came to a proper end, which alone proves nothing.

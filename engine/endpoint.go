@@ -42,10 +42,11 @@ type Endpoint struct {
 	Diagnose func(ctx context.Context, chat Chat, failed *records.Request)
 	// OmitsZeroCached is for an engine that is known to count cached tokens, and to leave out a count of 0.
 	OmitsZeroCached bool
+	// Secrets are kept out of faults, in which an engine may repeat them.
+	Secrets []string
 
 	root          url.URL // without /v1 and without credentials
 	authorization string
-	secrets       []string
 	// countsCache is set once the engine has reported cached tokens. vLLM leaves the count out when it is 0.
 	countsCache atomic.Bool
 	roots       *x509.CertPool // nil is the system's
@@ -69,7 +70,7 @@ func NewEndpoint(baseURL, apiKey string) (*Endpoint, error) {
 		// Not quoted: it may hold a password.
 		return nil, errors.New("the engine's URL is not an HTTP address; write it like --url http://localhost:8000")
 	}
-	e := &Endpoint{root: *root, secrets: []string{apiKey, root.Hostname()}}
+	e := &Endpoint{root: *root, Secrets: []string{apiKey, root.Hostname()}}
 	e.root.User, e.root.Fragment, e.root.RawPath = nil, "", ""
 	for _, suffix := range []string{"/", "/chat/completions", "/v1"} {
 		e.root.Path = strings.TrimSuffix(e.root.Path, suffix)
@@ -78,12 +79,12 @@ func NewEndpoint(baseURL, apiKey string) (*Endpoint, error) {
 		e.authorization = "Bearer " + apiKey
 	}
 	for _, values := range root.Query() { // some gateways take their key there
-		e.secrets = append(e.secrets, values...)
+		e.Secrets = append(e.Secrets, values...)
 	}
 	if root.User != nil {
 		password, _ := root.User.Password()
 		basic := base64.StdEncoding.EncodeToString([]byte(root.User.Username() + ":" + password))
-		e.authorization, e.secrets = "Basic "+basic, append(e.secrets, root.User.Username(), password, basic)
+		e.authorization, e.Secrets = "Basic "+basic, append(e.Secrets, root.User.Username(), password, basic)
 	}
 	return e, nil
 }

@@ -30,7 +30,7 @@ type Spec struct {
 func (s Spec) Secrets() []string {
 	secrets := append(redact.Secrets(s.Settings.Args, s.Settings.Env), s.APIKey)
 	if attached, err := NewEndpoint(s.URL, ""); err == nil {
-		secrets = append(secrets, attached.secrets...)
+		secrets = append(secrets, attached.Secrets...)
 	}
 	return secrets
 }

@@ -87,5 +87,5 @@ func (e *Endpoint) errorFault(kind string, body []byte) *records.Fault {
 	} else if ok {
 		message = text
 	}
-	return &records.Fault{Kind: kind, Message: redact.Message(message, e.secrets...)}
+	return &records.Fault{Kind: kind, Message: redact.Message(message, e.Secrets...)}
 }

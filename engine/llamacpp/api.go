@@ -28,7 +28,7 @@ func newServer(ctx context.Context, endpoint *engine.Endpoint, limits records.Li
 		Endpoint:    endpoint,
 		Limits:      limits,
 		CountTokens: func(ctx context.Context, chat engine.Chat) (int, error) { return countTokens(ctx, endpoint, chat) },
-		Counters:    countersOf(ctx, endpoint),
+		Counters:    counters.IfServed(ctx, endpoint),
 	}
 }
 
@@ -55,15 +55,6 @@ func countTokens(ctx context.Context, endpoint *engine.Endpoint, chat engine.Cha
 var counters = gauges.Names{
 	Path: "/metrics", Running: "llamacpp:requests_processing", Waiting: "llamacpp:requests_deferred",
 	Drafted: "llamacpp:spec_decode_num_draft_tokens_total", DraftsAccepted: "llamacpp:spec_decode_num_accepted_tokens_total",
-}
-
-// countersOf is nil for a server that was started without --metrics, or is a fork that lacks them.
-func countersOf(ctx context.Context, endpoint *engine.Endpoint) func(context.Context) (engine.Counters, error) {
-	read := counters.Reader(endpoint)
-	if _, err := read(ctx); err != nil {
-		return nil
-	}
-	return read
 }
 
 // eraser returns a function that empties every slot, or nil if the server will not, as with a multimodal model.

@@ -54,6 +54,7 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Driver, error) {
 	if spec.Model == "" {
 		return nil, errors.New("there is no model to measure; give a GGUF file or a Hugging Face name with --model")
 	}
+	kind.NoteIgnored(spec)
 	gpus, err := ggml.ChooseGPUs(spec.Settings, 0)
 	if err != nil {
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/cpu"
 
@@ -79,9 +80,19 @@ func inspect(ctx context.Context, spec engine.Spec, gpus runner.GPUs, cpuOnly bo
 	if len(gpus.Cards) > 0 && p.backend() != "cuda" {
 		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s cannot use this machine's NVIDIA GPU and would fall back to the CPU; give a CUDA build with --engine-path or --image, or %s", title, ggml.AskForCPU))
 	}
-	// It says how it was compiled only on its way to loading a model.
-	p.doubts = doubtsIn(p.output(ctx, "--verbose", "--host", "127.0.0.1", "--port", "0", "--model", os.DevNull), p.backend(), cpu.X86.HasAVX2)
+	p.doubts = doubtsIn(p.compilation(ctx), p.backend(), cpu.X86.HasAVX2)
 	return p, ctx.Err()
+}
+
+// compilation is a log that says how it was compiled, which it does only on its way to loading a model.
+// A fork or a wrapper may go on to serve where upstream gives up, and is not waited for.
+func (p *program) compilation(ctx context.Context) string {
+	if !p.has("--verbose") {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	return p.output(ctx, "--verbose", "--host", "127.0.0.1", "--port", "0", "--model", os.DevNull)
 }
 
 func (p *program) listDevices(ctx context.Context) (all []ggml.Device) {

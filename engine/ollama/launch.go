@@ -60,7 +60,7 @@ func (l *launcher) load(ctx context.Context, private *server, s records.Settings
 	r, fault := load(ctx, private.Endpoint, loadLimit)
 	log := private.process.Log()
 	if fault != nil {
-		return records.Limits{}, startFault(fault, log)
+		return records.Limits{}, startFault(fault, log, private.Secrets...)
 	}
 	limits := records.Limits{Slots: ggml.Last(slotsLine, log), Context: r.Context, Threads: cmp.Or(ggml.Last(threadsLine, log), ggml.Threads(log))}
 	limits.KVTokens = limits.Slots * limits.Context
@@ -74,12 +74,12 @@ func (l *launcher) load(ctx context.Context, private *server, s records.Settings
 }
 
 // startFault looks in the log too, since the reply often says only that a runner has died.
-func startFault(fault *records.Fault, log string) *records.Fault {
+func startFault(fault *records.Fault, log string, secrets ...string) *records.Fault {
 	if fault.Kind == records.FaultOutOfMemory {
 		return fault
 	}
 	if line := memoryLine.FindString(log); line != "" {
-		return &records.Fault{Kind: records.FaultOutOfMemory, Message: redact.Message(line)}
+		return &records.Fault{Kind: records.FaultOutOfMemory, Message: redact.Message(line, secrets...)}
 	}
 	return &records.Fault{Kind: records.FaultStartFailed, Status: fault.Status, Message: fault.Message}
 }

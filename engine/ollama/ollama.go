@@ -50,6 +50,7 @@ func Open(ctx context.Context, spec engine.Spec) (engine.Driver, error) {
 	if spec.Model == "" {
 		return nil, errors.New("there is no model to measure; give a GGUF file, a Hugging Face name or a name from `ollama list` with --model")
 	}
+	kind.NoteIgnored(spec)
 	// Ollama keeps to one GPU where it can, and the record must say how many worked.
 	gpus, err := ggml.ChooseGPUs(spec.Settings, 1)
 	if err != nil {

@@ -17,6 +17,7 @@ var dialect = pyserver.Dialect{
 	Vocabulary: vocabulary,
 	Kind:       runner.Kind{Program: "sglang", Variable: "ASSAY_SGLANG", Own: []string{"SGLANG_", "SGL_"}},
 	Package:    "sglang",
+	AskVersion: "version",
 	// It generates a token, which proves that the scheduler works. So nothing asks it after the start.
 	Ready:         "/health",
 	RequestFields: requestFields,

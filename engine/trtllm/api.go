@@ -48,7 +48,7 @@ func serve(ctx context.Context, endpoint *engine.Endpoint, launch *pyserver.Laun
 		// A step that runs out of memory drops its streams too. The engine lives on, and only its log says why.
 		if failed.Fault.Kind == records.FaultCutShort && server.Process != nil {
 			if line, kind := explain(strings.TrimPrefix(server.Process.Log(), log)); kind == records.FaultOutOfMemory {
-				failed.Fault = &records.Fault{Kind: kind, Message: redact.Message(line)}
+				failed.Fault = &records.Fault{Kind: kind, Message: redact.Message(line, endpoint.Secrets...)}
 			}
 		}
 		askAgain(ctx, chat, failed)

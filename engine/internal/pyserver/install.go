@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -22,7 +23,7 @@ import (
 )
 
 // An Install is an engine's Python package, as far as it can be known without importing it.
-// A fork that is no such package leaves it unknown.
+// A fork that is no such package has at most a version.
 type Install struct {
 	Version string
 	Backend string // "cuda", "rocm", "cpu", or "" if unknown
@@ -46,11 +47,11 @@ func (d *Dialect) Find(ctx context.Context) (engine.Installed, error) {
 	if err != nil {
 		return engine.Installed{}, err
 	}
-	install, err := inspect(ctx, program, d.Package)
+	install, err := d.inspect(ctx, program)
 	return engine.Installed{Path: program.Path, Version: install.Version, Backend: install.Backend}, err
 }
 
-func inspect(ctx context.Context, program *runner.Program, pkg string) (install Install, err error) {
+func (d *Dialect) inspect(ctx context.Context, program *runner.Program) (install Install, err error) {
 	var found struct {
 		Version string `json:"version"`
 		Folder  string `json:"folder"`
@@ -58,9 +59,12 @@ func inspect(ctx context.Context, program *runner.Program, pkg string) (install 
 		HIP     string `json:"hip"`
 		Torch   bool   `json:"torch"`
 	}
-	out, _ := program.Output(ctx, runner.Command{Program: interpreter(program), Args: []string{"-c", probe, pkg}})
+	out, _ := program.Output(ctx, runner.Command{Program: interpreter(program), Args: []string{"-c", probe, d.Package}})
 	if match := probeLine.FindStringSubmatch(out); match != nil {
 		_ = json.Unmarshal([]byte(match[1]), &found) // it stays unknown
+	}
+	if found.Version == "" {
+		found.Version = d.askVersion(ctx, program)
 	}
 	install.Version, install.folder = redact.Version(found.Version), found.Folder
 	switch gpus := program.GPUs; {
@@ -77,6 +81,19 @@ func inspect(ctx context.Context, program *runner.Program, pkg string) (install 
 	return install, cmp.Or(ctx.Err(), err)
 }
 
+// askVersion is for a program whose package was not found, such as a wrapper script. It is slow: the engine is imported.
+func (d *Dialect) askVersion(ctx context.Context, program *runner.Program) string {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	out, _ := program.Output(ctx, runner.Command{Args: []string{cmp.Or(d.AskVersion, "--version")}})
+	// Alone on its line or after the engine's name, since banners give the versions of CUDA and PyTorch too.
+	name := strings.ReplaceAll(d.Package, "_", ".")
+	if match := regexp.MustCompile(`(?mi)(?:^|` + name + ` (?:version:? )?)v?(\d+\.\d+[\w.+-]*)(?: \(.*\))?$`).FindStringSubmatch(out); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
 // interpreter is the Python that runs a program: the one on its first line, else the one beside it.
 func interpreter(program *runner.Program) string {
 	if program.Contained() {
@@ -84,13 +101,13 @@ func interpreter(program *runner.Program) string {
 	}
 	script, _ := textfile.Read(program.Path, 64<<10) // a binary has no such line
 	first, _, _ := strings.Cut(string(script), "\n")
-	path, _ := filepath.EvalSymlinks(program.Path)
-	for _, word := range append(strings.Fields(strings.TrimPrefix(first, "#!")), filepath.Join(filepath.Dir(path), "python3")) {
+	for _, word := range strings.Fields(strings.TrimPrefix(first, "#!")) {
 		if strings.HasPrefix(filepath.Base(word), "python") {
 			return word
 		}
 	}
-	return "python3"
+	path, _ := filepath.EvalSymlinks(program.Path)
+	return filepath.Join(filepath.Dir(path), "python3")
 }
 
 // hashPackage covers what tells a fork from upstream. The program itself is a few lines that pip wrote.

@@ -70,3 +70,19 @@ func TestAPackagesHashFollowsItsCodeAlone(t *testing.T) {
 		t.Error("a fork has upstream's hash")
 	}
 }
+
+func TestAWrapperScriptIsAskedForItsVersion(t *testing.T) {
+	nvmltest.None(t)
+	wrapper := filepath.Join(t.TempDir(), "wrapper")
+	t.Setenv(some.Variable, wrapper)
+	for said, want := range map[string]string{
+		"CUDA Version 12.4.1\nINFO Detected platform cuda.\n0.11.0+cu128": "0.11.0+cu128",
+		"[Some] Some version: 1.3.0rc2 (backend: cuda)\nNo such option":   "1.3.0rc2",
+		"this needs torch version 2.8.0":                                  "",
+	} {
+		put(t, wrapper, "#!/bin/sh\necho '"+said+"'\n")
+		if found, err := some.Find(t.Context()); found.Version != want || err != nil {
+			t.Errorf("%q: got %+v, %v", said, found, err)
+		}
+	}
+}

@@ -21,6 +21,7 @@ type Dialect struct {
 	settings.Vocabulary // its Engine is the name in records
 	runner.Kind
 	Package       string // that Python imports
+	AskVersion    string // the argument that makes the program print its version, if not --version
 	Ready         string // a route that answers 200 once it is
 	RequestFields []string
 
@@ -56,7 +57,13 @@ func (d *Dialect) Validate(spec engine.Spec) error {
 	if spec.URL != "" {
 		return engine.ValidateAttach(spec)
 	}
-	return d.Check(spec.Settings)
+	if err := d.Check(spec.Settings); err != nil {
+		return err
+	}
+	if spec.Settings.Split != "" && spec.Settings.GPUs == 0 {
+		return fmt.Errorf("%s gets one GPU unless told otherwise, so split would do nothing; add --set gpus=N", d.Engine)
+	}
+	return nil
 }
 
 // Open finds the engine and its model, or attaches to spec.URL.
@@ -70,6 +77,7 @@ func (d *Dialect) Open(ctx context.Context, spec engine.Spec) (engine.Driver, er
 	if spec.Model == "" {
 		return nil, errors.New("there is no model to measure; give a model's folder or a Hugging Face name with --model")
 	}
+	d.NoteIgnored(spec)
 	gpus, err := runner.ChooseGPUs(spec.Settings.GPUs, 1)
 	if err != nil {
 		return nil, err
@@ -85,7 +93,7 @@ func (d *Dialect) Open(ctx context.Context, spec engine.Spec) (engine.Driver, er
 	if l.build, err = l.program.Identify(ctx); err != nil {
 		return nil, err
 	}
-	if l.launch.Install, err = inspect(ctx, l.program, d.Package); err != nil {
+	if l.launch.Install, err = d.inspect(ctx, l.program); err != nil {
 		return nil, err
 	}
 	if l.launch.folder != "" && !l.program.Contained() {

@@ -72,6 +72,21 @@ func (i *image) gpuFlags(gpus GPUs) []string {
 	return []string{"--gpus", fields("device=" + strings.Join(ids, ",")), "--ulimit", "memlock=-1", "--ulimit", "stack=67108864"}
 }
 
+// filesIn lists the files that raw arguments and variables name, such as a chat template, unless a folder in seen has them.
+// Folders are left alone, since one such as /tmp or /usr/lib would hide the image's own.
+func filesIn(s records.Settings, seen []string) (files []string) {
+	for _, word := range slices.Concat(s.Args, s.Env) {
+		if _, value, assigned := strings.Cut(word, "="); assigned && !filepath.IsAbs(word) {
+			word = value
+		}
+		info, err := os.Stat(word)
+		if err == nil && filepath.IsAbs(word) && info.Mode().IsRegular() && !slices.ContainsFunc(seen, func(folder string) bool { return strings.HasPrefix(word, folder+"/") }) {
+			files = append(files, filepath.Clean(word))
+		}
+	}
+	return files
+}
+
 func mountFlags(c Command) (flags []string, err error) {
 	writable := map[string]bool{}
 	for _, given := range slices.Concat(c.Read, c.Write) {

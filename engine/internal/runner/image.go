@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -41,7 +42,7 @@ func FindRuntime(ctx context.Context) (Runtime, error) {
 			continue
 		}
 		r := Runtime{Path: path}
-		if host := os.Getenv("DOCKER_HOST"); name == "docker" && host != "" && !strings.HasPrefix(host, "unix:") {
+		if host := os.Getenv("DOCKER_HOST"); filepath.Base(name) == "docker" && host != "" && !strings.HasPrefix(host, "unix:") {
 			refusal = errors.New("DOCKER_HOST is not a local socket, and the engine must run on this machine; unset it")
 		} else if _, err := r.ask(ctx, "version"); err != nil {
 			refusal = cmp.Or(refusal, fmt.Errorf("%s does not work (%w); start it, and let this user use it", name, err))
@@ -76,6 +77,9 @@ type image struct {
 }
 
 func openImage(ctx context.Context, reference string, progress io.Writer) (*image, error) {
+	if runtime.GOOS != "linux" { // elsewhere a container's loopback is that of a virtual machine
+		return nil, errors.New("an image can be started only on Linux; drop --image, or start it yourself and give --url")
+	}
 	r, err := FindRuntime(ctx)
 	if err != nil {
 		return nil, err
@@ -153,11 +157,13 @@ func registryDigest(reference string, known []string) string {
 	return ""
 }
 
+var publicRegistries = []string{"nvcr.io", "ghcr.io", "docker.io", "quay.io", "public.ecr.aws"}
+
 // publicName leaves out a registry's host unless it is one of those that engines are published on.
 func publicName(reference string) string {
 	name, _, _ := strings.Cut(reference, "@")
 	host, rest, nested := strings.Cut(name, "/")
-	if nested && (strings.ContainsAny(host, ".:") || host == "localhost") && !slices.Contains([]string{"nvcr.io", "ghcr.io", "docker.io"}, host) {
+	if nested && (strings.ContainsAny(host, ".:") || host == "localhost") && !slices.Contains(publicRegistries, host) {
 		return "[registry]/" + redact.Log()(rest)
 	}
 	return name

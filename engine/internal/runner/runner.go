@@ -6,91 +6,35 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
+	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/assaybench/assay/engine"
-	"github.com/assaybench/assay/internal/filehash"
+	"github.com/assaybench/assay/internal/child"
 	"github.com/assaybench/assay/records"
 )
 
 // outputLimit allows for opening many GPUs, or importing a large Python package from a slow disk.
 const outputLimit = 5 * time.Minute
 
-// ErrNotFound is wrapped by [Find] when nobody named a program and there is none on this machine.
-var ErrNotFound = errors.New("it is not on PATH")
-
-// usualFolders are searched after PATH, which a service or a bare SSH command may have cut short.
-var usualFolders = []string{"/usr/local/bin", "/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin", "/opt/llama.cpp/bin"}
-
-// A Kind is what a driver knows of its program before finding it.
-type Kind struct {
-	Program  string // such as "llama-server"
-	Variable string // may hold its path, such as ASSAY_LLAMA_SERVER
-	// Own has the prefixes of the engine's own variables. They are not inherited,
-	// since they would be settings that no record shows.
-	Own []string
-}
+// keys are not inherited: an engine has its weights already.
+var keys = []string{"HF_TOKEN=", "HUGGING_FACE_HUB_TOKEN=", "OPENAI_API_KEY=", "ASSAY_KEY_PASSWORD=", "COSIGN_PASSWORD="}
 
 // A Program is an engine's program, ready to run on the chosen GPUs.
 type Program struct {
 	Path string // inside the image, if there is one
 	GPUs GPUs
 
-	kind   Kind
-	image  *image   // nil for a program on this machine
-	env    []string // the plan's
-	secret []string
-}
-
-// Find takes the image or the program that the operator named, else one on this machine.
-func Find(ctx context.Context, kind Kind, spec engine.Spec, gpus GPUs) (*Program, error) {
-	p := &Program{GPUs: gpus, kind: kind, env: spec.Settings.Env, secret: spec.Secrets()}
-	if spec.Image != "" {
-		var err error
-		if p.image, err = openImage(ctx, spec.Image, cmp.Or[io.Writer](spec.Progress, io.Discard)); err != nil {
-			return nil, err
-		}
-		p.Path = cmp.Or(spec.Path, p.image.pathOf(kind.Program))
-		return p, p.GPUs.CheckCUDA(p.image.cuda, "the image "+p.image.name)
-	}
-	named := cmp.Or(spec.Path, os.Getenv(kind.Variable))
-	places := []string{named, filepath.Join(named, kind.Program), filepath.Join(named, "bin", kind.Program)}
-	if named == "" {
-		places = []string{kind.Program}
-		for _, folder := range usualFolders {
-			places = append(places, filepath.Join(folder, kind.Program))
-		}
-	}
-	for _, place := range places {
-		if path, err := exec.LookPath(place); err == nil {
-			p.Path, err = filepath.Abs(path)
-			return p, err
-		}
-	}
-	if named == "" {
-		return nil, fmt.Errorf("there is no %s: %w", kind.Program, ErrNotFound)
-	}
-	return nil, fmt.Errorf("%s is not a program; give the path of %s with --engine-path", named, kind.Program)
-}
-
-// Contained reports whether the program is in an image.
-func (p *Program) Contained() bool { return p.image != nil }
-
-// Identify returns a build with the image's digest, or else the program's hash.
-func (p *Program) Identify(ctx context.Context) (build records.EngineBuild, err error) {
-	if p.image != nil {
-		return records.EngineBuild{Image: p.image.name, ImageDigest: p.image.digest}, nil
-	}
-	build.BinarySHA256, err = filehash.SHA256(ctx, p.Path, io.Discard)
-	return build, err
+	kind     Kind
+	image    *image           // nil for a program on this machine
+	settings records.Settings // the plan's
+	secrets  []string
 }
 
 // A Command is one run of a program.
@@ -102,7 +46,7 @@ type Command struct {
 	Read, Write []string
 }
 
-// Output runs a short command, and returns all that it printed.
+// Output runs a short command, and returns all that it printed. Like an engine, it cannot outlive Assay.
 func (p *Program) Output(ctx context.Context, c Command) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, outputLimit)
 	defer cancel()
@@ -110,12 +54,14 @@ func (p *Program) Output(ctx context.Context, c Command) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	cmd.WaitDelay = time.Second
-	out, err := cmd.CombinedOutput()
-	if ctx.Err() != nil && len(cleanUp) > 0 {
-		_ = exec.Command(cleanUp[0], cleanUp[1:]...).Run() // the container may never have started
+	var out strings.Builder
+	cmd.Stdout, cmd.Stderr = &out, &out
+	running, err := child.Start(cmd, syscall.SIGTERM, cleanUp...)
+	if err != nil {
+		return "", err
 	}
-	return strings.TrimSpace(string(out)), err
+	<-running.Done()
+	return strings.TrimSpace(out.String()), running.Err()
 }
 
 // A Launch starts the program as a server.
@@ -138,11 +84,12 @@ func (p *Program) Start(ctx context.Context, l Launch) (*engine.Endpoint, *engin
 	if err != nil {
 		return nil, nil, err
 	}
+	endpoint.Secrets = p.secrets
 	c, err := l.Command(port)
 	if err != nil {
 		return nil, nil, err
 	}
-	job := engine.Job{LogFile: l.LogFile, Explain: l.Explain, Secrets: p.secret, Ready: func() bool { return ready(ctx, endpoint, l.Ready) }}
+	job := engine.Job{LogFile: l.LogFile, Explain: l.Explain, Secrets: p.secrets, Ready: func() bool { return ready(ctx, endpoint, l.Ready) }}
 	if job.Cmd, job.CleanUp, err = p.command(context.WithoutCancel(ctx), c); err != nil {
 		return nil, nil, err
 	}
@@ -156,28 +103,33 @@ func (p *Program) Start(ctx context.Context, l Launch) (*engine.Endpoint, *engin
 	return endpoint, process, err
 }
 
-// ready settles for the list of models from a fork that lacks upstream's route.
+// ready settles for the list of models from a fork that lacks upstream's route, and for any reply from one that lacks both.
 func ready(ctx context.Context, endpoint *engine.Endpoint, route string) bool {
-	err := endpoint.Query(ctx, route, nil, nil)
-	if fault, ok := errors.AsType[*records.Fault](err); ok && fault.Status == 404 {
-		err = endpoint.Query(ctx, "/v1/models", nil, nil)
+	for _, route := range []string{route, "/v1/models"} {
+		err := endpoint.Query(ctx, route, nil, nil)
+		if fault, ok := errors.AsType[*records.Fault](err); !ok || !slices.Contains(noSuchRoute, fault.Status) {
+			return err == nil
+		}
 	}
-	return err == nil
+	return true
 }
+
+var noSuchRoute = []int{http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusNotImplemented}
 
 func (p *Program) command(ctx context.Context, c Command) (cmd *exec.Cmd, cleanUp []string, err error) {
 	c.Program = cmp.Or(c.Program, p.Path)
 	// With the bus's order, CUDA numbers the GPUs as NVML does, so those described and metered are those in use.
-	c.Env = slices.Concat([]string{"CUDA_DEVICE_ORDER=" + cmp.Or(os.Getenv("CUDA_DEVICE_ORDER"), "PCI_BUS_ID")}, c.Env, p.env)
+	c.Env = slices.Concat([]string{"CUDA_DEVICE_ORDER=" + cmp.Or(os.Getenv("CUDA_DEVICE_ORDER"), "PCI_BUS_ID")}, c.Env, p.settings.Env)
 	if p.image != nil {
+		c.Read = slices.Concat(c.Read, filesIn(p.settings, c.Read))
 		return p.image.command(ctx, c, p.GPUs)
 	}
-	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		// An engine has its weights already, and no use for a key.
-		return slices.ContainsFunc(append([]string{"HF_TOKEN=", "HUGGING_FACE_HUB_TOKEN=", "OPENAI_API_KEY=", "ASSAY_KEY_PASSWORD=", "COSIGN_PASSWORD="}, p.kind.Own...),
-			func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
-	})
+	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool { return hasPrefix(variable, keys) || hasPrefix(variable, p.kind.Own) })
 	cmd = exec.CommandContext(ctx, c.Program, c.Args...)
 	cmd.Env = slices.Concat(inherited, p.GPUs.variables(), c.Env)
 	return cmd, nil, nil
+}
+
+func hasPrefix(text string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }

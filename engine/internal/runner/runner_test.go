@@ -1,13 +1,19 @@
 package runner
 
 import (
+	"context"
 	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
@@ -64,6 +70,48 @@ func TestAProgramGetsOnlyThePlansSettingsAndTheChosenGPUs(t *testing.T) {
 	}
 	if strings.Contains(out, "=planted") {
 		t.Error("it inherited a key or a setting")
+	}
+	var note strings.Builder
+	t.Setenv("SOME_MODE", "shell")
+	if someEngine.NoteIgnored(engine.Spec{Progress: &note, Settings: p.settings}); !strings.Contains(note.String(), "inherit SOME_TRICK, which") {
+		t.Errorf("the operator is told %q", &note)
+	}
+}
+
+func TestAProbeThatIsGivenUpLeavesNothingRunning(t *testing.T) {
+	dir := t.TempDir()
+	if err := syscall.Mkfifo(dir+"/held", 0o600); err != nil {
+		t.Fatal(err)
+	}
+	p := &Program{Path: write(t, dir, "wrapper", "#!/bin/sh\nsleep 600 >\"$1\" 2>&1 &\nwait\n")}
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() { _, _ = p.Output(ctx, Command{Args: []string{dir + "/held"}}) }()
+	held, err := os.Open(dir + "/held") // returns once the wrapper's child has it open
+	if cancel(); err != nil {
+		t.Fatal(err)
+	}
+	defer held.Close()
+	_ = held.SetReadDeadline(time.Now().Add(time.Minute))
+	if _, err := io.ReadAll(held); err != nil {
+		t.Errorf("the wrapper's child lives on: %v", err)
+	}
+}
+
+func TestAForkIsReadyWithoutUpstreamsRoutes(t *testing.T) {
+	for _, c := range []struct {
+		health, models int
+		want           bool
+	}{{200, 503, true}, {503, 200, false}, {404, 200, true}, {404, 503, false}, {501, 404, true}} {
+		fork := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			w.WriteHeader(map[string]int{"/health": c.health, "/v1/models": c.models}[r.URL.Path])
+		}))
+		endpoint, _ := engine.NewEndpoint(fork.URL, "")
+		if ready(t.Context(), endpoint, "/health") != c.want {
+			t.Errorf("%+v", c)
+		}
+		if fork.Close(); ready(t.Context(), endpoint, "/health") {
+			t.Error("nobody listens, and it is ready")
+		}
 	}
 }
 

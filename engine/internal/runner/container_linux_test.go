@@ -68,6 +68,21 @@ func TestAContainerGetsTheChosenGPUs(t *testing.T) {
 	}
 }
 
+func TestAContainerSeesTheFilesThatItsArgumentsName(t *testing.T) {
+	echoingRuntime(t, "Docker", runtime.GOARCH)
+	dir := t.TempDir()
+	template, adapter, own := write(t, dir, "chat.jinja", ""), write(t, dir, "lora.gguf", ""), write(t, dir, "model/chat.jinja", "")
+	args := []string{"--chat-template", template, "--lora=" + adapter, own, "--download-dir", dir, "/only/in/the/image"}
+	p, err := Find(t.Context(), Kind{}, engine.Spec{Image: ngc, Settings: records.Settings{Args: args}}, GPUs{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	out, _ := p.Output(t.Context(), Command{Read: []string{dir + "/model"}})
+	if strings.Count(out, "type=bind") != 3 || !strings.Contains(out, "target="+template+",readonly") || !strings.Contains(out, "target="+adapter+",readonly") {
+		t.Errorf("it ran %s", out)
+	}
+}
+
 func TestAnImageThatCannotRunIsRefused(t *testing.T) {
 	nvmltest.Install(t, nvmltest.Driver{GPUs: []nvmltest.GPU{{Name: "Tesla V100", ComputeMajor: 7}}})
 	gpus, _ := ChooseGPUs(0, 0)
