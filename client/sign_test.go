@@ -81,3 +81,22 @@ func TestSpoiledSignedCopyIsNotReused(t *testing.T) {
 		t.Error("following the advice did not sign the record again")
 	}
 }
+
+func TestACopyWithHistoryStaysUnderTheFoldersID(t *testing.T) {
+	key := newKey()
+	folder, id := measured(t)
+	must(Sign(folder, id, key, "Lab"))
+	signed := must(Supersede(folder, id, key, "Lab", "earlier"))
+	if again := must(Sign(folder, id, nil, "")); signed.ID == id || again.ID != signed.ID || !bytes.Equal(again.Record, signed.Record) {
+		t.Errorf("%s was signed as %s, and found again as %s", id, signed.ID, again.ID)
+	}
+
+	// A record that comes into a folder with history keeps it.
+	copied, copiedID := folderWith(t, signed.Record, signed.Artifacts)
+	if again := must(Sign(copied, copiedID, key, "Lab")); !bytes.Equal(again.Record, signed.Record) {
+		t.Errorf("its history became %+v", again.Checked.Record.History)
+	}
+	check(t, copied.PutSigned(copiedID, must(folder.Record(id)), must(key.SignRecord(must(folder.Record(id))))))
+	_, err := Sign(copied, copiedID, nil, "")
+	wantError(t, err, "not a copy")
+}

@@ -16,15 +16,15 @@ import (
 )
 
 // works checks that a machine can publish, with its publisher's only working key.
-func (s *site) works(m *machine, args ...string) {
+func (s *site) works(m *machine) {
 	m.Helper()
 	dir := records.NewID()
 	m.foreign(dir, dir)
-	m.says(m.ok(append([]string{"submit", dir}, args...)...), "^published")
+	m.says(m.ok("submit", dir), "^published")
 	list := decoded[struct {
 		Keys []api.KeyInfo
 		Own  string `json:"this_machine"`
-	}]([]byte(m.ok(append(words("key list --json"), args...)...)))
+	}]([]byte(m.ok("key", "list", "--json")))
 	for _, k := range list.Keys {
 		if k.RevokedAt.IsZero() != (k.Digest == list.Own) {
 			m.Errorf("the keys are %+v", list)

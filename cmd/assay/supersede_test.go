@@ -16,13 +16,13 @@ func TestPublishersHistory(t *testing.T) {
 	for name, part := range map[string]func(*testing.T, *site){
 		"a setup": supersedeASetup, "the same setup": supersedeTheSameSetup, "refusals": supersedeRefusals, "foreign": supersedeForeign,
 		"air gap": crossAnAirGap, "correct measured": correctMeasured, "correct foreign": correctForeign,
-		"withdraw": withdrawRecords, "withdraw many": withdrawMany,
-		"rotate": rotateThroughFaults, "revoke": revokeKeys, "cosign": useCosignKeys, "terminal": answerAtATerminal,
+		"withdraw": withdrawRecords, "rotate": rotateThroughFaults, "revoke": revokeKeys, "cosign": useCosignKeys, "terminal": answerAtATerminal,
 	} {
 		t.Run(name, func(t *testing.T) { part(t, s) })
 	}
 	s.fault.Store(nil)
 	newMachine(t).ok("mirror", s.url, "--out", "copy")
+	t.Run("withdraw many", func(t *testing.T) { withdrawMany(t, s) }) // last, since auditing it is slow
 }
 
 type submitted struct {
