@@ -59,6 +59,7 @@ type mirror struct {
 	endings   map[string]event // the withdrawal of each record file
 	enrols    map[string]event // by key
 	takedowns map[string]event // by what was removed
+	carried   map[string]int64 // the first entry to list each artifact
 
 	// What the entries up to some point have been found to name.
 	keys      map[string]*signing.PublicKey
@@ -67,6 +68,9 @@ type mirror struct {
 	before    *ledger.State     // of the entries whose records have been audited
 	listings  map[string]listing
 	traces    map[string]traceOwner
+	promises  map[string]promise // by statement
+	announced map[run]event      // the first
+	results   map[run][]result   // of announced runs, oldest first
 }
 
 // Mirror copies the server into a folder, fetching only the files that are not there, and audits all of it:
@@ -82,14 +86,15 @@ func (c *Client) Mirror(ctx context.Context, dir string, options MirrorOptions) 
 		MirrorOptions: options, ctx: ctx, c: &patient, state: ledger.NewState(), before: ledger.NewState(),
 		indexes: map[string]int64{}, endings: map[string]event{}, enrols: map[string]event{}, takedowns: map[string]event{},
 		keys: map[string]*signing.PublicKey{}, reasons: map[string]string{}, listings: map[string]listing{}, traces: map[string]traceOwner{},
+		carried: map[string]int64{}, promises: map[string]promise{}, announced: map[run]event{}, results: map[run][]result{},
 	}
 	var err error
 	if m.dir, err = mirrordir.Open(dir); err != nil {
 		return &m.result, fmt.Errorf("%w: %w; choose another with --out", ErrMirrorFolder, err)
 	}
 	defer m.dir.Close()
-	// The second replay is for what was published while the lists were read.
-	for _, step := range []func() error{m.refresh, m.replay, m.auditLists, m.auditKeys, m.auditEvents, m.auditTakedowns, m.replay} {
+	// The last replay is for what was published while the lists were read.
+	for _, step := range []func() error{m.catchUp, m.auditLists, m.auditKeys, m.auditEvents, m.auditAnnouncements, m.auditTakedowns, m.replay} {
 		if err := step(); err != nil {
 			return &m.result, err
 		}
@@ -116,6 +121,14 @@ func (m *mirror) refresh() error {
 		return err
 	}
 	return m.auditStatements()
+}
+
+// catchUp is refresh, with the records too.
+func (m *mirror) catchUp() error {
+	if err := m.refresh(); err != nil {
+		return err
+	}
+	return m.replay()
 }
 
 // audit runs a check until it passes, or fails although nothing that it concerns has been logged since it began.

@@ -120,6 +120,11 @@ func (m *mirror) apply(leaf []byte) error {
 		m.enrols[e.Subject] = e
 	case ledger.KindRecord:
 		delete(m.endings, e.Subject) // a third party's
+		for _, digest := range e.Artifacts {
+			if _, seen := m.carried[digest]; !seen {
+				m.carried[digest] = e.index
+			}
+		}
 	case ledger.KindWithdraw:
 		m.endings[e.Subject] = e
 	case ledger.KindTakedown:

@@ -74,6 +74,10 @@ func (m *mirror) copyRecord(e event) error {
 	}
 	named, _ := api.Attribution(checked.Record, e.Publisher)
 	m.listings[e.Subject] = listing{api.Summarize(checked.Record), named}
+	var announcement string
+	if checked.Evidence != nil {
+		announcement = m.noteResult(e, checked.Evidence)
+	}
 	if err := m.checkLinks(e.Entry, data, checked); err != nil {
 		return err
 	}
@@ -84,7 +88,7 @@ func (m *mirror) copyRecord(e event) error {
 	if err := m.copySignature(e, data, stands); err != nil || !stands {
 		return err
 	}
-	return m.checkDetail(record, data)
+	return m.checkDetail(record, data, announcement)
 }
 
 func (m *mirror) recordFile(digest string, again bool) ([]byte, error) {
@@ -176,7 +180,7 @@ func (m *mirror) copySignature(e event, record []byte, stands bool) error {
 }
 
 // checkDetail compares what the server shows of a record with its file and the log.
-func (m *mirror) checkDetail(r *ledger.Record, data []byte) error {
+func (m *mirror) checkDetail(r *ledger.Record, data []byte, announcement string) error {
 	stated, err := m.c.detail(m.ctx, r.Subject)
 	if err != nil {
 		return err
@@ -205,5 +209,8 @@ func (m *mirror) checkDetail(r *ledger.Record, data []byte) error {
 			return untruef("it misstates whether the finding %s applies", code)
 		}
 	}
-	return nil
+	if want.Evidence == standard.Unavailable {
+		return nil
+	}
+	return m.checkAnnounced(r, stated.Announcement, announcement)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/signing"
+	"github.com/assaybench/assay/standard"
 )
 
 // auditStatements copies and checks the keys and statements of the entries that it has not seen.
@@ -79,6 +80,12 @@ func (m *mirror) copyStatement(entries []event) error {
 	switch act := act.(type) {
 	case *records.Withdrawal:
 		m.reasons[digest] = act.Reason
+	case *records.Announcement:
+		of := run{first.Publisher, act.RunID, act.ProtocolSHA256, first.Subject, act.SetupSHA256}
+		m.promises[digest] = promise{of, standard.Cells(act.Plan)}
+		if _, again := m.announced[of]; !again {
+			m.announced[of] = entries[0]
+		}
 	case *records.Rotation:
 		second, possession, err := m.bundle(digest, "/possession")
 		if err != nil {

@@ -274,6 +274,11 @@ func withdrawal(digests ...string) *records.Withdrawal {
 	return &records.Withdrawal{Records: digests, Reason: "throttled"}
 }
 
+func announcement(of file) *records.Announcement {
+	e := of.checked().Evidence
+	return &records.Announcement{RunID: e.Outcome.RunID, Plan: e.Plan, ProtocolSHA256: e.Outcome.ProtocolSHA256, SetupSHA256: e.Outcome.SetupSHA256}
+}
+
 func rotation(to *signing.Key) *records.Rotation {
 	return &records.Rotation{New: to.Public().Digest(), PublicKey: string(to.Public().PEM())}
 }
@@ -281,8 +286,8 @@ func rotation(to *signing.Key) *records.Rotation {
 // A story is a site on which one of everything has happened.
 type story struct {
 	*site
-	lab, stolen                                                       *signing.Key
-	current, old, correction, withdrawn, lost, gone, doubted, claimed file
+	lab, stolen                                                                  *signing.Key
+	current, old, correction, withdrawn, lost, gone, doubted, claimed, announced file
 }
 
 func newStory(t *testing.T) *story {
@@ -302,7 +307,9 @@ func newStory(t *testing.T) *story {
 	s.doubted = measured(t, "Lab")
 	published := must(s.c.Submit(t.Context(), s.doubted.signed(s.stolen))).PublishedAt
 	s.act(s.lab, &records.Revocation{Revoked: s.stolen.Public().Digest(), CompromisedAt: published})
-	e := s.current.checked().Evidence
-	s.act(s.lab, &records.Announcement{RunID: records.NewID(), Plan: e.Plan, ProtocolSHA256: e.Outcome.ProtocolSHA256, SetupSHA256: e.Outcome.SetupSHA256})
+	s.act(s.lab, announcement(s.current)) // too late to count
+	s.announced = measured(t, "Lab")
+	s.act(s.lab, announcement(s.announced))
+	s.publish(s.lab, s.announced)
 	return s
 }

@@ -147,9 +147,13 @@ func (m *model) measure() {
 	key, want := m.signer(m.anyPublisher())
 	if m.random.IntN(4) == 0 {
 		m.submit("import", foreign("Elsewhere"), key, want)
-	} else {
-		m.submit("measure", measured(m.t, key.publisher), key, want)
+		return
 	}
+	f := measured(m.t, key.publisher)
+	if len(m.records)%2 == 0 {
+		m.perform("announce", announcement(f), key, nil, want)
+	}
+	m.submit("measure", f, key, want)
 }
 
 func (m *model) supersede() {

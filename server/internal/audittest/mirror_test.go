@@ -104,14 +104,18 @@ func TestWritesDuringAnAuditAreNoFault(t *testing.T) {
 	}
 	doubted, claimed := must(s.c.Submit(t.Context(), foreign("Lab").signed(stolen))), s.publish(other, foreign("Lab"))
 	ended := s.act(key, withdrawal(files[5].digest()))
+	late := measured(t, "Lab")
+	announced := s.act(key, announcement(late))
 	writes := map[string]func(){
+		"/api/v1/announcements":                               func() { s.act(key, announcement(files[2])) },
+		"/api/v1/announcements/" + announced.Statement:        func() { s.publish(key, late) },
 		"/api/v1/statements/" + ended.Statement:               func() { s.takeDown(ended.Statement) },
 		"/api/v1/artifacts/" + files[0].trace():               func() { s.takeDown(files[0].trace()) },
 		"/api/v1/records/" + files[1].digest() + "/signature": func() { s.takeDown(files[1].digest()) },
 		"/api/v1/records/" + files[2].digest():                func() { s.act(key, withdrawal(files[2].digest())) },
 		"/api/v1/records/" + claimed.digest() + "/signature":  func() { s.publish(key, claimed) },
-		"/api/v1/records": func() { s.publish(key, files[3].corrected("Another machine")) },
-		"/api/v1/keys":    func() { s.join("Late") },
+		"/api/v1/records":                                     func() { s.publish(key, files[3].corrected("Another machine")) },
+		"/api/v1/keys":                                        func() { s.join("Late") },
 		"/api/v1/events": func() {
 			s.act(key, &records.Revocation{Revoked: stolen.Public().Digest(), CompromisedAt: doubted.PublishedAt})
 		},

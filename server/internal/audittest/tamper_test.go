@@ -69,6 +69,11 @@ func TestAMirrorCatchesEditsInPostgres(t *testing.T) {
 		{"another key in its place", `UPDATE keys SET pem = $2 WHERE sha256 = $1`, []any{stolen, string(newKey().Public().PEM())}},
 		{`publisher as "Famous"`, `UPDATE publishers SET name = 'Famous' WHERE name = 'Other'`, nil},
 		{"not the statement that the log names", `UPDATE statements SET possession = $1 WHERE possession IS NOT NULL`, []any{must(s.lab.SignRecord(nil))}},
+		// Announcements.
+		{"the log announces it, and it is not listed", `DELETE FROM announcements WHERE event = (SELECT min(event) FROM announcements)`, nil},
+		{`status as "limited"`, `UPDATE accounts SET cell_status = 'limited'`, nil},
+		{`announced by the statement ""`, `DELETE FROM accounts`, nil},
+		{`for the cell 1x1000-cold`, `INSERT INTO accounts SELECT $1, run, '1x1000-cold', 'measured', 1000 FROM announcements ORDER BY event LIMIT 1`, []any{current}},
 		// The log.
 		{"entry 1 of its log is not the one that it signed for", `UPDATE log SET entry = replace(encode(entry, 'escape'), 'Other', 'Famed')::bytea WHERE seq = 1`, nil},
 		{"hashes are not those of its checkpoint", `UPDATE log SET hashes = sha256(hashes) WHERE seq = 2`, nil},
@@ -160,7 +165,7 @@ func TestAMirrorCatchesWhatNoPublisherSigned(t *testing.T) {
 			e.Subject = s.current.digest()
 			return after(l, e)
 		},
-		"of entry 19: the server does not give": func(l log) log {
+		"of entry 21: the server does not give": func(l log) log {
 			e := *entry(l, ledger.KindWithdraw, s.withdrawn)
 			e.Subject, e.Statement = s.current.digest(), records.Digest(nil)
 			return after(l, e)
