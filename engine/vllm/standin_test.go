@@ -23,7 +23,10 @@ func TestTheStandInSpeaksAsVLLMDid(t *testing.T) {
 	} {
 		server := started(t, s)
 		send := func(method, path, body string) string {
-			response := must(http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), method, server.String()+path, strings.NewReader(body)))))
+			response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), method, server.String()+path, strings.NewReader(body))))
+			if err != nil {
+				t.Fatal(err)
+			}
 			defer response.Body.Close()
 			return string(must(io.ReadAll(response.Body)))
 		}
