@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 
 	"github.com/assaybench/assay/engine"
@@ -13,13 +12,6 @@ import (
 	"github.com/assaybench/assay/engine/internal/pyserver"
 	"github.com/assaybench/assay/records"
 )
-
-var requestFields = append(slices.Clone(pyserver.RequestFields), "repetition_penalty")
-
-func extend(chat engine.Chat, body map[string]any) {
-	pyserver.Extend(chat, body)
-	body["repetition_penalty"] = 1 // SGLang would take the model's own, and decoding would not be greedy
-}
 
 // It has no totals of drafted and accepted tokens, only rates over its own intervals.
 var counters = gauges.Names{
@@ -60,11 +52,12 @@ func serve(ctx context.Context, endpoint *engine.Endpoint, _ *pyserver.Launch, l
 	if poolBound {
 		window = info.Pool
 	}
-	endpoint.Extend, endpoint.Diagnose, endpoint.OmitsZeroCached = extend, pyserver.Diagnoser(endpoint, poolBound), info.ReportsCache
+	endpoint.Extend, endpoint.Diagnose, endpoint.OmitsZeroCached = pyserver.ExtendGreedy, pyserver.Diagnoser(endpoint, poolBound), info.ReportsCache
 	server := &engine.Server{
-		Endpoint: endpoint,
-		Limits:   records.Limits{Context: window, MemoryPercent: int(math.Round(100 * info.Share)), CacheBlock: info.PageSize},
-		Counters: counters.IfServed(ctx, endpoint),
+		Endpoint:    endpoint,
+		Limits:      records.Limits{Context: window, MemoryPercent: int(math.Round(100 * info.Share)), CacheBlock: info.PageSize},
+		Counters:    counters.IfServed(ctx, endpoint),
+		CountTokens: pyserver.Counter(ctx, endpoint, "/v1/tokenize"),
 	}
 	for _, scheduler := range info.Schedulers {
 		server.Limits.Slots += cmp.Or(scheduler.Slots, slotsIn(log))
@@ -72,10 +65,6 @@ func serve(ctx context.Context, endpoint *engine.Endpoint, _ *pyserver.Launch, l
 	}
 	if info.Pool > 0 {
 		server.ResetCache = func(ctx context.Context) error { return endpoint.Query(ctx, "/flush_cache", struct{}{}, nil) }
-	}
-	count := func(ctx context.Context, chat engine.Chat) (int, error) { return countTokens(ctx, endpoint, chat) }
-	if n, _ := count(ctx, engine.Chat{Prompt: "A"}); n > 0 { // older releases tokenize only plain text
-		server.CountTokens = count
 	}
 	return server
 }
@@ -101,13 +90,4 @@ func slotsIn(log string) (slots int) {
 		slots, _ = strconv.Atoi(match[1])
 	}
 	return slots
-}
-
-func countTokens(ctx context.Context, endpoint *engine.Endpoint, chat engine.Chat) (int, error) {
-	var counted struct {
-		Count int `json:"count"`
-	}
-	request := map[string]any{"model": endpoint.Model, "messages": engine.Messages(chat), "chat_template_kwargs": pyserver.TemplateArguments(chat)}
-	err := endpoint.Query(ctx, "/v1/tokenize", request, &counted)
-	return counted.Count, err
 }

@@ -20,7 +20,7 @@ var dialect = pyserver.Dialect{
 	AskVersion: "version",
 	// It generates a token, which proves that the scheduler works. So nothing asks it after the start.
 	Ready:         "/health",
-	RequestFields: requestFields,
+	RequestFields: pyserver.GreedyFields,
 	Command:       command,
 	Explain:       pyserver.Explainer(poolTooSmall, aftermath),
 	Judge:         judge,

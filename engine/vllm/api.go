@@ -3,7 +3,6 @@ package vllm
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"sync"
 
@@ -17,8 +16,6 @@ import (
 // coreDied is all that a request is told when the process that runs the model has failed.
 const coreDied = "EngineCore encountered an issue"
 
-var requestFields = append(slices.Clone(pyserver.RequestFields), "repetition_penalty")
-
 var counters = gauges.Names{
 	Path:           "/metrics",
 	Running:        "vllm:num_requests_running",
@@ -26,11 +23,6 @@ var counters = gauges.Names{
 	Preempted:      "vllm:num_preemptions_total",
 	Drafted:        "vllm:spec_decode_num_draft_tokens_total",
 	DraftsAccepted: "vllm:spec_decode_num_accepted_tokens_total",
-}
-
-func extend(chat engine.Chat, body map[string]any) {
-	pyserver.Extend(chat, body)
-	body["repetition_penalty"] = 1 // vLLM would take the model's own, and decoding would not be greedy
 }
 
 // version is asked only of a server that says that it is vLLM, since other engines have the route too.
@@ -45,16 +37,11 @@ func version(ctx context.Context, endpoint *engine.Endpoint) string {
 }
 
 func serve(ctx context.Context, endpoint *engine.Endpoint, launch *pyserver.Launch, log string) *engine.Server {
-	endpoint.Extend = extend
-	server := &engine.Server{Endpoint: endpoint, Counters: counters.IfServed(ctx, endpoint)}
+	endpoint.Extend = pyserver.ExtendGreedy
+	server := &engine.Server{Endpoint: endpoint, Counters: counters.IfServed(ctx, endpoint), CountTokens: pyserver.Counter(ctx, endpoint, "/tokenize")}
 	server.Limits = readCache(ctx, endpoint)
 	server.Limits.Context = readCard(ctx, endpoint).Context
 	server.Limits.Slots = readSlots(ctx, endpoint)
-
-	count := func(ctx context.Context, chat engine.Chat) (int, error) { return countTokens(ctx, endpoint, chat) }
-	if _, err := count(ctx, engine.Chat{Prompt: "A"}); err == nil {
-		server.CountTokens = count
-	}
 	if launch == nil {
 		return server
 	}
@@ -69,30 +56,21 @@ func serve(ctx context.Context, endpoint *engine.Endpoint, launch *pyserver.Laun
 	}
 	// Old releases leave out a count of 0. A fork without vLLM's metrics may not count at all.
 	endpoint.OmitsZeroCached = server.Limits.CacheBlock > 0
-	endpoint.Diagnose = diagnoser(func() string { return server.Process.Log() })
+	endpoint.Diagnose = diagnoser(func() string { return server.Process.Log() }, endpoint.Secrets...)
 	return server
 }
 
 // diagnoser tells a request that the core ran out of memory. vLLM itself exits seconds later, too late for the attempt.
-func diagnoser(log func() string) func(context.Context, engine.Chat, *records.Request) {
+func diagnoser(log func() string, secrets ...string) func(context.Context, engine.Chat, *records.Request) {
 	cause := sync.OnceValues(func() (string, string) { return explain(log()) })
 	return func(_ context.Context, _ engine.Chat, failed *records.Request) {
 		if !strings.Contains(failed.Fault.Message, coreDied) {
 			return
 		}
 		if line, kind := cause(); kind == records.FaultOutOfMemory {
-			failed.Fault.Kind, failed.Fault.Message = kind, redact.Message(line)
+			failed.Fault.Kind, failed.Fault.Message = kind, redact.Message(line, secrets...)
 		}
 	}
-}
-
-func countTokens(ctx context.Context, endpoint *engine.Endpoint, chat engine.Chat) (int, error) {
-	var reply struct {
-		Count int `json:"count"`
-	}
-	request := map[string]any{"model": endpoint.Model, "messages": engine.Messages(chat), "chat_template_kwargs": pyserver.TemplateArguments(chat)}
-	err := endpoint.Query(ctx, "/tokenize", request, &reply)
-	return reply.Count, err
 }
 
 func resetCache(ctx context.Context, endpoint *engine.Endpoint) error {

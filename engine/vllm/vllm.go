@@ -14,7 +14,7 @@ var dialect = pyserver.Dialect{
 	Kind:          runner.Kind{Program: "vllm", Variable: "ASSAY_VLLM", Own: []string{"VLLM_"}},
 	Package:       "vllm",
 	Ready:         "/health",
-	RequestFields: requestFields,
+	RequestFields: pyserver.GreedyFields,
 
 	Command: command,
 	Explain: explain,
