@@ -110,3 +110,13 @@ func TestAPrivateRegistryIsNotPublished(t *testing.T) {
 		}
 	}
 }
+
+func TestTheDigestIsTheRegistrysHoweverTheImageIsNamed(t *testing.T) {
+	for _, typed := range []string{"vllm/vllm-openai:v1", "docker.io/vllm/vllm-openai"} {
+		for _, held := range []string{"vllm/vllm-openai", "docker.io/vllm/vllm-openai"} {
+			if got := registryDigest(typed, []string{held + "@" + pulledBy}); got != pulledBy {
+				t.Errorf("%s, held as %s, has the digest %q", typed, held, got)
+			}
+		}
+	}
+}

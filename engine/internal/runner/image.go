@@ -148,7 +148,8 @@ func registryDigest(reference string, known []string) string {
 	if _, pinned, ok := strings.Cut(reference, "@"); ok && imageID.MatchString(pinned) {
 		return pinned
 	}
-	repository := tag.ReplaceAllString(reference, "")
+	// Docker leaves out the usual registry and namespace, however they were typed. Podman adds them.
+	repository := strings.TrimPrefix(strings.TrimPrefix(tag.ReplaceAllString(reference, ""), "docker.io/"), "library/")
 	for _, name := range slices.Sorted(slices.Values(known)) {
 		if from, digest, _ := strings.Cut(name, "@"); imageID.MatchString(digest) && strings.HasSuffix("/"+from, "/"+repository) {
 			return digest
