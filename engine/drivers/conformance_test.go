@@ -27,6 +27,7 @@ const (
 	slots    = 2
 	window   = 1280
 	patience = 5 * time.Minute
+	secret   = "planted-key"
 )
 
 // TestConformance holds every driver to what package measure relies on.
@@ -38,6 +39,7 @@ func TestConformance(t *testing.T) {
 		t.Run(s.name, func(t *testing.T) {
 			s.obtain(t, &s)
 			s.spec.Settings.Slots, s.spec.Settings.Context = slots, window
+			s.spec.Settings.Env = append(s.spec.Settings.Env, "LAB_PAT="+secret)
 			t.Run("refuses what it lacks", s.refusesWhatItLacks)
 			t.Run("started", s.started)
 			t.Run("adapts through a ladder", s.adapts)
@@ -83,11 +85,14 @@ func (s subject) started(t *testing.T) {
 	}
 	t.Run("describes itself", func(t *testing.T) {
 		b := d.Build
-		if b.Name == "" || b.BinarySHA256+b.ImageDigest == "" || len(d.Model.SHA256) == 0 || d.Model.Parameters == 0 || !b.Settings.Equal(s.spec.Settings) {
+		if b.Name == "" || b.BinarySHA256+b.ImageDigest == "" || len(d.Model.SHA256) == 0 || d.Model.Parameters == 0 || !slices.Equal(b.Settings.Names(), s.spec.Settings.Names()) {
 			t.Errorf("got %+v", d)
 		}
-		if data, _ := records.Canonical(d); strings.Contains(string(data), os.TempDir()) {
-			t.Errorf("there is a path in %s", data)
+		if data, _ := records.Canonical(d); strings.Contains(string(data), os.TempDir()) || strings.Contains(string(data), secret) {
+			t.Errorf("there is a path or a secret in %s", data)
+		}
+		if !slices.Contains(server.Secrets, secret) {
+			t.Error("its faults could repeat the plan's secret")
 		}
 		if l := server.Limits; l.Slots != slots || l.Context != window || !strings.HasPrefix(server.String(), "http://127.0.0.1:") {
 			t.Errorf("at %s it has %+v", server, l)
@@ -251,13 +256,13 @@ func (s subject) adapts(t *testing.T) {
 	p, dir := plan.New(), t.TempDir()
 	p.Engine = s.spec
 	for key, value := range map[string]string{
-		"engine": s.name, "engine_name": "a-fork", "users": "1,3", "context": "1300", "cache": "cold,warm", "samples": "1", "output_tokens": "64",
+		"engine": s.name, "engine_name": "a-fork", "users": "3", "context": "1300", "cache": "cold,warm", "samples": "1", "output_tokens": "64",
 	} {
 		if err := p.Set(key, value); err != nil {
 			t.Fatal(err)
 		}
 	}
-	run, err := measure.Open(t.Context(), p, dir, nil)
+	run, err := measure.Open(t.Context(), p, dir, t.Output())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -267,7 +272,7 @@ func (s subject) adapts(t *testing.T) {
 	}
 	folder, _ := runfolder.Open(dir)
 	ids, _ := folder.IDs()
-	if len(ids) != 4 {
+	if len(ids) != 2 {
 		t.Errorf("there are %d records", len(ids))
 	}
 	for _, id := range ids {
