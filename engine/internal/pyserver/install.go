@@ -101,7 +101,7 @@ func interpreter(program *runner.Program) string {
 	}
 	script, _ := textfile.Read(program.Path, 64<<10) // a binary has no such line
 	first, _, _ := strings.Cut(string(script), "\n")
-	for _, word := range strings.Fields(strings.TrimPrefix(first, "#!")) {
+	for word := range strings.FieldsSeq(strings.TrimPrefix(first, "#!")) {
 		if strings.HasPrefix(filepath.Base(word), "python") {
 			return word
 		}
