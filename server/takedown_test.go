@@ -9,6 +9,7 @@ import (
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/evidencetest"
 	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/server/internal/store"
 	"github.com/assaybench/assay/standard"
 )
 
@@ -102,6 +103,9 @@ func TestTakedownRefusals(t *testing.T) {
 	s.publish(t, key, gone)
 	s.takeDown(t, "gone")
 	s.refuses(t, gone.corrected("system.os", `"BSD"`).signed(key), http.StatusGone)
+	// The same bytes can be a record and an enrolment.
+	_, _, err := s.server.db.Accept(t.Context(), records.Digest([]byte(s.invite(t, "Lab"))), newKey().Public(), store.Statement{Digest: gone.digest(), Bundle: gone.record})
+	wantError(t, err, "took down")
 
 	defer s.unchanged(t)()
 	for target, text := range map[string]string{
@@ -110,7 +114,7 @@ func TestTakedownRefusals(t *testing.T) {
 		_, err := s.admin.TakeDown(t.Context(), []string{twin, target}, "A reason.", false)
 		wantError(t, err, text)
 	}
-	_, err := s.admin.TakeDown(t.Context(), []string{twin}, " ", false)
+	_, err = s.admin.TakeDown(t.Context(), []string{twin}, " ", false)
 	wantError(t, err, "--reason")
 
 	// A takedown opens its own rows to blanking, and nothing else.

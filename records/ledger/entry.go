@@ -77,17 +77,16 @@ func (e Entry) Encode() ([]byte, error) {
 func ParseEntry(data []byte) (Entry, error) {
 	var (
 		e    Entry
-		tree any
+		tree map[string]any
 	)
 	canonical := jsontext.Value(data).Clone()
 	if len(data) > MaxEntryBytes || canonical.Canonicalize() != nil || !bytes.Equal(canonical, data) || json.Unmarshal(data, &tree) != nil {
 		return Entry{}, errors.New("the log entry is not RFC 8785 JSON of at most 65,535 bytes")
 	}
-	err := json.Unmarshal(data, &e)
-	if e.Version > entryVersion {
-		return Entry{}, fmt.Errorf("the log entry is of version %d, which this Assay does not know; upgrade it", e.Version)
+	if version, _ := tree["version"].(float64); version > entryVersion {
+		return Entry{}, fmt.Errorf("the log entry is of version %g, which this Assay does not know; upgrade it", version)
 	}
-	if err != nil || entrySchema().Validate(tree) != nil {
+	if json.Unmarshal(data, &e) != nil || entrySchema().Validate(tree) != nil {
 		return Entry{}, fmt.Errorf("the log entry does not follow entry.schema.json: %+.300q", data)
 	}
 	return e, nil

@@ -209,7 +209,12 @@ func (r *Record) checkReplaceable(publisher, pointer string) error {
 // The error, a [*Refusal], is why a server refuses such a record. The links hold even so,
 // for records that were published before servers kept a log.
 func Link(e Entry, names []string, named func(reference string) []*Record) (links []string, err error) {
+	seen := map[string]bool{}
 	for i, name := range names {
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
 		pointer := fmt.Sprintf("/history/supersedes/%d", i)
 		var own, other error
 		before := len(links)

@@ -162,6 +162,16 @@ func TestWhyTheLastEntryIsRefused(t *testing.T) {
 	}
 }
 
+// Both formats keep members that they do not know, so a publisher can write bytes that are both.
+func TestARecordFileMayAlsoBeAStatement(t *testing.T) {
+	both, withdrawal := publish("A1", "both"), by("A1", KindWithdraw, "x").with(stated("both"))
+	for _, history := range [][]Entry{{both, withdrawal}, {withdrawal, both}, {withdrawal}} {
+		if _, err := replay(slices.Concat([]Entry{publish("A1", "x")}, history, []Entry{takeDown("both")})...); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 func TestDoubtBeginsAtTheTimeOfCompromise(t *testing.T) {
 	k := Key{CompromisedAt: noon}
 	if k.Doubted(noon.Add(-time.Microsecond)) || !k.Doubted(noon) || (Key{RevokedAt: noon}).Doubted(noon.Add(time.Hour)) {
@@ -191,6 +201,11 @@ func TestLink(t *testing.T) {
 		if strings.Join(links, " ") != c.links || records.OrZero(refusal).Pointer != c.fault {
 			t.Errorf("%s gives %q, %v", c.names, links, err)
 		}
+	}
+
+	lookups := 0
+	if _, err := Link(reported, slices.Repeat([]string{"twin"}, 9), func(name string) []*Record { lookups++; return s.Named(name) }); err != nil || lookups != 1 {
+		t.Errorf("a repeated name was looked up %d times: %v", lookups, err)
 	}
 
 	var crowd []Entry

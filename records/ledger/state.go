@@ -8,10 +8,11 @@ import (
 // A State is what follows from a log's entries, from the first on. Read its [View], and change it only with [State.Apply].
 type State struct {
 	View
-	size  int64
-	last  Entry
-	ids   map[string][]string // record files
-	files map[string]bool     // every record file, artifact and statement
+	size int64
+	last Entry
+	ids  map[string][]string // record files
+	// The same bytes can be both a record file and a statement, and neither is then a repeat of the other.
+	files, statements map[string]bool
 }
 
 // NewState returns the state of an empty log.
@@ -19,7 +20,7 @@ func NewState() *State {
 	return &State{
 		View:  View{map[string]*Key{}, map[string]*Record{}, map[string]string{}, map[string]Entry{}},
 		ids:   map[string][]string{},
-		files: map[string]bool{},
+		files: map[string]bool{}, statements: map[string]bool{},
 	}
 }
 
@@ -68,7 +69,7 @@ func (s *State) Apply(e Entry) error {
 		s.Takedowns[e.Subject] = e
 	}
 	if e.Statement != "" {
-		s.files[e.Statement] = true
+		s.statements[e.Statement] = true
 	}
 	s.size, s.last = s.size+1, e
 	return nil
@@ -84,9 +85,9 @@ func (s *State) checkSequence(e Entry) error {
 		return refuse(Conflict, "", "its time is before that of the entry before it")
 	case rotating && (!continues || e.Kind != KindRevoke || e.Subject != e.Key):
 		return refuse(Conflict, "", "it follows a rotation that did not revoke the old key")
-	case s.files[e.Statement] && !rotating && (!continues || e.Kind != KindWithdraw || last.Kind != KindWithdraw):
+	case s.statements[e.Statement] && !rotating && (!continues || e.Kind != KindWithdraw || last.Kind != KindWithdraw):
 		return refuse(Conflict, "", "statement %s has been used before", e.Statement)
-	case e.Kind == KindTakedown && !s.files[e.Subject]:
+	case e.Kind == KindTakedown && !s.files[e.Subject] && !s.statements[e.Subject]:
 		return refuse(Unknown, "", "no record file, artifact or statement has the SHA-256 %s", e.Subject)
 	}
 	return nil

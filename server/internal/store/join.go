@@ -78,6 +78,11 @@ func (t *turn) join(ctx context.Context, publisher string, public *signing.Publi
 		return key, false, err
 	}
 
+	if statement != nil {
+		if err := checkKept(ctx, t, statement.Digest); err != nil {
+			return key, false, err
+		}
+	}
 	e, index := ledger.Entry{Operator: statement == nil}, t.size
 	err = t.QueryRow(ctx, `SELECT coalesce((SELECT name FROM publishers WHERE folded = $1), $2)`, api.Fold(publisher), publisher).Scan(&e.Publisher)
 	if err != nil {
