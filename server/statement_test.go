@@ -106,6 +106,12 @@ func TestRevocation(t *testing.T) {
 	s.act(t, other, &records.Revocation{Revoked: digest}).want(t, 403)
 	s.act(t, colleague, &records.Revocation{Revoked: records.Digest(nil)}).want(t, 404)
 	s.act(t, colleague, &records.Revocation{Revoked: digest, CompromisedAt: time.Now().Add(time.Hour)}).want(t, 409, "future")
+	for _, ancient := range []string{"0001-01-01T00:00:00Z", "0000-01-01T00:00:00+01:00"} { // Go's "no time", and one that it cannot write in UTC
+		predicate := must(records.Canonical(bind(s, colleague, &records.Revocation{Revoked: digest, Reason: "when"})))
+		predicate = bytes.Replace(predicate, []byte(`"reason":"when"`), []byte(`"compromised_at":"`+ancient+`"`), 1)
+		statement := signing.Statement{SubjectSHA256: digest, PredicateType: records.RevokePredicate, Predicate: predicate}
+		s.state(t, part{"signature", must(colleague.Sign("", statement))}).want(t, 422, "compromised_at")
+	}
 	s.act(t, key, &records.Revocation{Revoked: digest}).want(t, http.StatusCreated)
 	if s.detail(t, "after").KeyCompromised {
 		t.Error("a plain revocation put an earlier record in doubt")
