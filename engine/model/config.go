@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -65,6 +66,9 @@ var (
 	errPointer = errors.New(`is a Git LFS pointer; run "git lfs pull" in its repository`)
 )
 
+// notFinite matches what Python writes, and JSON lacks. Mamba's layers have a time_step_limit of [0.0, Infinity].
+var notFinite = regexp.MustCompile(`([\[:,]\s*)(-?Infinity|NaN)\b`)
+
 // The index of the largest models has some 200,000 names.
 const maxJSON = 128 << 20
 
@@ -85,7 +89,10 @@ func readJSON(path string, v any) error {
 	case bytes.HasPrefix(data, []byte("\ufeff")), bytes.HasPrefix(data, []byte("\xff\xfe")), bytes.HasPrefix(data, []byte("\xfe\xff")):
 		return fmt.Errorf("%s starts with a byte order mark; save it as plain UTF-8", path)
 	}
-	if err := json.Unmarshal(data, v); err != nil {
+	if err = json.Unmarshal(data, v); err != nil {
+		err = json.Unmarshal(notFinite.ReplaceAll(data, []byte("${1}null")), v)
+	}
+	if err != nil {
 		return fmt.Errorf("%s is not the JSON that it should be (%w); get it again", path, err)
 	}
 	return nil

@@ -130,8 +130,8 @@ func (w *Weights) setMetadata(h *gguf.Header) {
 	w.Random = h.Metadata[randomKey] == true
 }
 
-// label makes a stranger's text fit to print on one line.
+// label makes a stranger's text fit to print on one line, and no longer than evidence allows.
 func label(s string) string {
 	words := strings.FieldsFunc(strings.ToValidUTF8(s, " "), func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) })
-	return strings.Join(words, " ")
+	return fmt.Sprintf("%.1000s", strings.Join(words, " "))
 }

@@ -37,6 +37,31 @@ func TestFolder(t *testing.T) {
 	}
 }
 
+func TestTheLicenceOfAnOddCard(t *testing.T) {
+	dir := modeltest.Folder(t)
+	for card, want := range map[string]string{
+		"\xff\xfe" + strings.Join(strings.Split("---\nlicense: mit\n---\n", ""), "\x00") + "\x00": "mit",
+		"---\nlicense: [mit, apache-2.0]\n---":                                                    "mit, apache-2.0",
+		"---\nlicense: " + strings.Repeat("é", 2000) + "\n---":                                    strings.Repeat("é", 1000),
+		"# No front matter\nlicense: mit\n---":                                                    "",
+	} {
+		put(t, filepath.Join(dir, "README.md"), []byte(card))
+		if got := mustResolveFolder(t, dir).Licence; got != want {
+			t.Errorf("%.40q gave %.40q", card, got)
+		}
+	}
+}
+
+func TestAPathWithAColonIsLocal(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "saved 10:30")
+	put(t, filepath.Join(dir, "m.gguf"), nil)
+	for ref, want := range map[string]bool{dir: true, dir + ":Q4_0": true, dir + "/m.gguf": true, dir + "/absent.gguf": false} {
+		if Local(ref) != want || Missing(ref) == want {
+			t.Errorf("%s: local %t, missing %t", ref, Local(ref), Missing(ref))
+		}
+	}
+}
+
 func folderOf(t *testing.T, files map[string][]byte) string {
 	dir := t.TempDir()
 	for name, data := range files {
@@ -70,6 +95,7 @@ func TestWhatAFolderSaysOfItsModel(t *testing.T) {
 		"hybrid":         {llama + `, "layer_types": ["linear_attention"]`, body, facts{144, 288, 0, 100, 0}},
 		"8-bit cache":    {llama, body + ", model.layers.0.self_attn.k_scale F32", facts{144, 288, 0, 100, 0}},
 		"YaRN":           {llama + `, "rope_scaling": {"type": "yarn", "factor": 4, "original_max_position_embeddings": 100}`, body, facts{144, 288, 16, 400, 0}},
+		"as Python has":  {llama + `, "time_step_limit": [0.0, Infinity], "clip": NaN`, body, facts{144, 288, 16, 100, 0}},
 		"odd types":      {`"num_hidden_layers": "1", "quantization_config": 4, "layer_types": {}`, body, facts{144, 0, 0, 0, 0}},
 	} {
 		w := mustResolveFolder(t, folderOf(t, map[string][]byte{

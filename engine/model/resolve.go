@@ -241,7 +241,10 @@ func Missing(ref string) bool {
 
 // Local reports whether ref is the path of something on this machine.
 func Local(ref string) bool {
-	path, _, _ := strings.Cut(hub.ExpandHome(ref), ":")
+	path := hub.ExpandHome(ref)
 	_, err := os.Stat(path)
+	if m := folderChoice.FindStringSubmatch(path); err != nil && m != nil {
+		_, err = os.Stat(m[1])
+	}
 	return err == nil && !strings.HasPrefix(ref, HubPrefix)
 }

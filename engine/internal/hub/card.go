@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/assaybench/assay/internal/textfile"
 )
 
 // A card is the front matter of a repository's README.md, which the hub also serves as JSON.
@@ -47,7 +49,7 @@ func CardLicence(dir string) string {
 	}
 	defer f.Close()
 	data, _ := io.ReadAll(io.LimitReader(f, 256<<10))
-	text, opened := strings.CutPrefix(strings.TrimLeft(string(data), "\ufeff\r\n "), "---")
+	text, opened := strings.CutPrefix(strings.TrimSpace(string(textfile.Clean(data))), "---")
 	matter, _, closed := strings.Cut(text, "\n---")
 	var c card
 	if !opened || !closed || yaml.Unmarshal([]byte(matter), &c) != nil {
