@@ -5,7 +5,7 @@ import (
 	"unsafe"
 )
 
-// A GPU is a board, or a MIG instance that CUDA_VISIBLE_DEVICES names.
+// A GPU is a board, or a MIG instance of one.
 type GPU struct {
 	Index                      int // the board's, as nvidia-smi numbers it
 	Name                       string

@@ -83,7 +83,7 @@ func (l *Library) describe(c *driver) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, d := range chosen {
+	for _, d := range partitioned(chosen) {
 		if d.err != nil {
 			return fmt.Errorf("cannot use NVIDIA GPU %d: %w", d.Index, d.err)
 		}

@@ -108,32 +108,41 @@ func TestVisibleDevices(t *testing.T) {
 	nvmltest.Install(t, nvmltest.Driver{GPUs: []nvmltest.GPU{
 		{Name: "a", UUID: "GPU-8932f937"},
 		{Name: "b", UUID: "GPU-89ff0000"},
-		{Name: "c", UUID: "GPU-c0000000", MemoryBytes: 80 << 30, ComputeMajor: 9, Milliwatts: 1,
-			Instance: &nvmltest.GPU{Name: "m", UUID: "MIG-12345678", MemoryBytes: 10 << 30, Milliwatts: 1}},
+		{Name: "c", UUID: "GPU-c0000000"},
 	}})
 	wantGPUs(t, "abc")
 	for list, want := range map[string]string{
 		"": "", "-1": "", "none": "", "3": "", "99999999999999999999": "", "0,0": "",
 		"2,1": "cb", "0,2,-1,1": "ac", "1,7,0": "b", "1,,0": "b", "1, 0,": "ba", "1gpu,2x": "bc",
 		"GPU-c,GPU-8932f937": "ca", "GPU-c,GPU-89,GPU-893": "c", "GPU-d": "", "GPU-c,GPU-c0": "",
-		"MIG-1234": "m", "MIG-9": "",
 	} {
 		t.Setenv("CUDA_VISIBLE_DEVICES", list)
 		wantGPUs(t, want)
 	}
-
-	t.Setenv("CUDA_VISIBLE_DEVICES", "MIG-12345678")
-	m := mustOpen(t).GPUs[0]
-	if m.MemoryBytes != 10<<30 || m.ComputeMajor != 9 {
-		t.Errorf("got %+v", m)
-	}
-	wantNoSensors(t, m)
 
 	t.Setenv("CUDA_DEVICE_ORDER", "FASTEST_FIRST")
 	t.Setenv("CUDA_VISIBLE_DEVICES", "GPU-c")
 	wantGPUs(t, "c")
 	t.Setenv("CUDA_VISIBLE_DEVICES", "0")
 	wantBroken(t, "nvidia-smi -L")
+}
+
+func TestAPartitionedBoardIsItsInstance(t *testing.T) {
+	nvmltest.Install(t, nvmltest.Driver{GPUs: []nvmltest.GPU{
+		{Name: "a", UUID: "GPU-a0000000"},
+		{Name: "b", UUID: "GPU-b0000000", MemoryBytes: 80 << 30, ComputeMajor: 9, Milliwatts: 1,
+			Instance: &nvmltest.GPU{Name: "m", UUID: "MIG-12345678", MemoryBytes: 10 << 30, Milliwatts: 1}},
+	}})
+	wantGPUs(t, "m")
+	m := mustOpen(t).GPUs[0]
+	if m.MemoryBytes != 10<<30 || m.ComputeMajor != 9 {
+		t.Errorf("got %+v", m)
+	}
+	wantNoSensors(t, m)
+	for list, want := range map[string]string{"MIG-1234": "m", "MIG-9": "", "GPU-a,GPU-b": "m", "GPU-a": "a"} {
+		t.Setenv("CUDA_VISIBLE_DEVICES", list)
+		wantGPUs(t, want)
+	}
 }
 
 func TestUnusableGPUs(t *testing.T) {

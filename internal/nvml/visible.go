@@ -44,6 +44,17 @@ func visible(all []device) ([]device, error) {
 	return chosen, nil
 }
 
+// partitioned applies the MIG user guide's rule: among boards, CUDA takes the first instance that it finds and
+// nothing else. A container that is given an instance sees its board, and has no CUDA_VISIBLE_DEVICES.
+func partitioned(chosen []device) []device {
+	for _, d := range chosen {
+		if len(d.instances) > 0 {
+			return d.instances[:1]
+		}
+	}
+	return chosen
+}
+
 func byIndex(all []device, entry string) (device, bool) {
 	entry = strings.TrimPrefix(entry, "+")
 	i, err := strconv.Atoi(strings.TrimSuffix(entry, strings.TrimLeft(entry, "0123456789")))
