@@ -200,6 +200,14 @@ func TestEnergy(t *testing.T) {
 	if got := codes(withMeters(meter("gpu", power, []int64{0, 200e3, 450e3, 750e3}))); slices.Contains(got, "energy-mismatch") {
 		t.Errorf("a counter that agrees gave %v", got)
 	}
+	// A GPU's power readings are half a second behind its rise of 200 W, which explains 100 J and no more.
+	for joules, want := range map[int64]bool{360: true, 450: false, 560: false, 660: true} {
+		lagging := meter("gpu", power, []int64{0, 200e3, joules * 1000, joules*1000 + 300e3})
+		lagging.Source = "nvml"
+		if got := codes(withMeters(lagging)); slices.Contains(got, "energy-mismatch") != want {
+			t.Errorf("a GPU that counted %d J gave %v", joules, got)
+		}
+	}
 
 	for _, times := range [][]int64{{10.1e6, 11e6, 12e6, 13e6}, {8e6, 9e6, 10e6, 11.9e6}, {0, 11e6, 12e6, 13e6}} {
 		uncovered := meter("gpu", power, counter)

@@ -125,6 +125,21 @@ func (f *findings) clock(trace *records.Trace) {
 	}
 }
 
+// lagged is the energy, in millijoules, that a window's power readings may not show yet. Most NVIDIA GPUs
+// report the mean of the last second, which is half a second behind.
+func lagged(m metered) float64 {
+	if m.Source != "nvml" {
+		return 0
+	}
+	return float64(m.Milliwatts[m.hi]-m.Milliwatts[m.lo]) / 2
+}
+
+// agree allows for any part of the lag, since some GPUs have none.
+func agree(counted, integrated, lag float64) bool {
+	slack := counted * energyMismatchPercent / 100
+	return counted >= integrated+min(lag, 0)-slack && counted <= integrated+max(lag, 0)+slack
+}
+
 // power reports the first doubtful sample of each kind for each meter.
 func (f *findings) power(trace *records.Trace) {
 	for _, meter := range meters(trace) {
@@ -135,7 +150,7 @@ func (f *findings) power(trace *records.Trace) {
 				continue
 			}
 			counted, integrated := round(m.counted()), round(m.integrated())
-			if !mismatched && counted != nil && integrated != nil && max(*counted-*integrated, *integrated-*counted)*100 > *counted*energyMismatchPercent {
+			if !mismatched && counted != nil && integrated != nil && !agree(*counted, *integrated, lagged(m)) {
 				mismatched = true
 				f.add("energy-mismatch", Warning, "In sample %d the %s counter gives %.4g J, and its power readings add up to %.4g J.",
 					i+1, meter.Boundary, *counted/1000, *integrated/1000)
