@@ -68,6 +68,9 @@ func asInFirstFormat(s records.Setup, begun manifest) records.Setup {
 	if json.Unmarshal(begun.Setup, &then) != nil {
 		return s
 	}
+	if first := then.Machine.CPU; strings.HasPrefix(m.CPU, first+" + ") {
+		m.CPU, m.Hardware = first, strings.Replace(m.Hardware, m.CPU, first, 1) // it named one kind of core
+	}
 	if then.Model.Licence == "" {
 		w.Licence = "" // it read no model's card
 	}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -56,5 +57,26 @@ func TestARunOfTheFirstFormatResumesWithItsOwnSetup(t *testing.T) {
 	p.Engine.Settings.Speculative = "ngram"
 	if _, err := runIn(t.Context(), p, dir); !errors.Is(err, ErrOtherRun) {
 		t.Errorf("with a later setting: %v", err)
+	}
+}
+
+func TestTheFirstFormatKnewLessOfTheSameThings(t *testing.T) {
+	setupOf := func(cpu, licence string) records.Setup {
+		return records.Setup{Machine: records.Machine{CPU: cpu, Hardware: cpu + ", 20 cores"}, Model: records.Weights{Licence: licence}}
+	}
+	for _, c := range []struct {
+		then, now records.Setup
+		resumes   bool
+	}{
+		{setupOf("A725", ""), setupOf("A725 + X925", "mit"), true},
+		{setupOf("A725", "mit"), setupOf("A725", "mit"), true},
+		{setupOf("A725", "mit"), setupOf("A725", "other"), false},
+		{setupOf("A520", ""), setupOf("A725 + X925", ""), false},
+	} {
+		begun, _ := json.Marshal(c.then)
+		got := asInFirstFormat(c.now, manifest{Setup: begun})
+		if same := reflect.DeepEqual(got.Machine, c.then.Machine) && reflect.DeepEqual(got.Model, c.then.Model); same != c.resumes {
+			t.Errorf("%+v became %+v", c.then, got)
+		}
 	}
 }

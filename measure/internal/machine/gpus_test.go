@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/shirou/gopsutil/v4/cpu"
+
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
 	"github.com/assaybench/assay/records"
 )
@@ -60,6 +62,13 @@ func TestDescribe(t *testing.T) {
 	t.Setenv("CUDA_VISIBLE_DEVICES", "")
 	if m := Describe(t.Context(), mustOpen(t, 0), nil); m.GPUs != nil || m.Driver != "" || m.Hardware != fmt.Sprintf("%s, %d cores, %d GB", m.CPU, m.Cores, m.MemoryGiB) {
 		t.Errorf("with none visible, got %+v", m)
+	}
+}
+
+func TestEveryKindOfCoreIsNamed(t *testing.T) {
+	small, large := cpu.InfoStat{ModelName: "Cortex-A725"}, cpu.InfoStat{ModelName: "Cortex-X925"}
+	if got := cpuName([]cpu.InfoStat{small, small, large, {}, small, large}); got != "Cortex-A725 + Cortex-X925" {
+		t.Errorf("got %q", got)
 	}
 }
 

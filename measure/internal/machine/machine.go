@@ -35,7 +35,7 @@ func Describe(ctx context.Context, gpus *GPUs, devices []string) records.Machine
 		m.OS = strings.TrimSpace(cmp.Or(platform, runtime.GOOS) + " " + release)
 	}
 	if info, err := cpu.InfoWithContext(ctx); err == nil && len(info) > 0 {
-		m.CPU = strings.Join(strings.Fields(info[0].ModelName), " ")
+		m.CPU = cpuName(info)
 		for _, feature := range kernelFeatures {
 			if slices.Contains(info[0].Flags, feature) {
 				m.CPUFeatures = append(m.CPUFeatures, feature)
@@ -55,6 +55,17 @@ func Describe(ctx context.Context, gpus *GPUs, devices []string) records.Machine
 	gpus.describe(&m)
 	m.Hardware = hardware(m, devices)
 	return m
+}
+
+// cpuName has every kind of core, of which a GB10 has two.
+func cpuName(cores []cpu.InfoStat) string {
+	var kinds []string
+	for _, core := range cores {
+		if kind := strings.Join(strings.Fields(core.ModelName), " "); kind != "" && !slices.Contains(kinds, kind) {
+			kinds = append(kinds, kind)
+		}
+	}
+	return strings.Join(kinds, " + ")
 }
 
 // hardware is the line that people read: "2 x NVIDIA H100, 80 GB", or "AMD EPYC, 2 cores, 24 GB".
