@@ -98,7 +98,7 @@ func ownChoices(cmd *cobra.Command) (map[string]string, error) {
 		own["api_key"] = secret
 	}
 	pairs, _ := cmd.Flags().GetStringArray("set")
-	for _, pair := range pairs {
+	for _, pair := range joinRepeats(pairs) {
 		name, value, found := strings.Cut(pair, "=")
 		if !found {
 			return nil, fmt.Errorf("--set %s has no value; write --set %[1]s=VALUE, or --set %[1]s= to drop the record's", pair)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -142,7 +143,7 @@ func readPlan(cmd *cobra.Command, args []string) (*plan.Plan, error) {
 	}
 	for _, f := range []struct{ name, section string }{{"set", "set."}, {"gate", "gates."}} {
 		pairs, _ := flags.GetStringArray(f.name)
-		for _, pair := range pairs {
+		for _, pair := range joinRepeats(pairs) {
 			name, value, found := strings.Cut(pair, "=")
 			if !found {
 				return nil, fmt.Errorf("--%s %s has no value; write --%[1]s %[2]s=VALUE", f.name, pair)
@@ -163,6 +164,24 @@ func readPlan(cmd *cobra.Command, args []string) (*plan.Plan, error) {
 	}
 	p.Engine.APIKey = cmp.Or(p.Engine.APIKey, os.Getenv("OPENAI_API_KEY"))
 	return p, nil
+}
+
+// joinRepeats lets --set env=A=1 --set env=B=2 give both. Of any other setting the last counts,
+// which for raw arguments is a surprise.
+func joinRepeats(pairs []string) (joined []string) {
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		earlier := slices.IndexFunc(joined, func(other string) bool { return strings.HasPrefix(other, name+"=") })
+		if earlier >= 0 && name == "env" && value != "" {
+			joined[earlier] += " " + value
+			continue
+		}
+		if earlier >= 0 && name == "args" {
+			fmt.Fprintln(os.Stderr, `Warning: only the last --set args counts. To give several, write --set args="--one --two".`)
+		}
+		joined = append(joined, pair)
+	}
+	return joined
 }
 
 func listCells(p *plan.Plan, asJSON bool) error {

@@ -86,6 +86,7 @@ func TestBadInputGetsOneLineAndTheNextStep(t *testing.T) {
 		"run --model m.gguf":                                             `add --out DIR`,
 		"run --out o --model m.gguf --context 100":                       `--context: .*256`,
 		"run --out o --model m.gguf --set slot=2":                        `did you mean "slots"`,
+		"run --out o --model m --set env=LLAMA_ARG_X=1 --set env=B=2":    `cannot hold LLAMA_ARG_X`,
 		"run --out o --model m.gguf --set slots":                         `--set slots=VALUE`,
 		"run --out o --model m.gguf --users 4096 --samples 9":            `over the limit`,
 		"run --user 4":            `did you mean --users\?`,
