@@ -101,11 +101,12 @@ CREATE INDEX ON accounts (run);
 
 -- Records of one likeness agree or disagree. Assay adds earlier records as it adds them to the log.
 CREATE TABLE likenesses (
-    record_sha256 sha256 PRIMARY KEY REFERENCES records,
-    likeness      sha256 NOT NULL,
-    tuning        sha256 NOT NULL
+    submission   bigint PRIMARY KEY REFERENCES submissions,
+    publisher_id bigint NOT NULL REFERENCES publishers, -- the submission's, so that the index finds each one's newest
+    likeness     sha256 NOT NULL,
+    tuning       sha256 NOT NULL
 );
-CREATE INDEX ON likenesses (likeness);
+CREATE INDEX ON likenesses (likeness, publisher_id, submission);
 
 -- The time that a record's text gives, in UTC unless it says otherwise. Null if it gives none.
 CREATE FUNCTION instant(text) RETURNS timestamptz IMMUTABLE STRICT SET timezone = 'UTC' LANGUAGE plpgsql AS $$

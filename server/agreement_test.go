@@ -74,4 +74,11 @@ func TestAClaimIsNoSecondOpinion(t *testing.T) {
 	s.wantPeers(t, "claimed")
 	s.publish(t, b, named("theirs", "B"))
 	s.wantPeers(t, "own", "B agrees")
+
+	// A copy counts once, and then for the publisher that takes it over.
+	s.publish(t, b, named("copied", "C"))
+	s.wantPeers(t, "own", "B agrees", "B agrees")
+	s.publish(t, s.publisher(t, "C"), named("copied", "C"))
+	s.wantPeers(t, "own", "B agrees", "C agrees")
+	s.wantPeers(t, "copied", "A agrees", "B agrees", "B agrees")
 }

@@ -15,16 +15,21 @@ import (
 const (
 	maxPeers             = 100
 	maxPeersPerPublisher = 5
+	maxCandidates        = 100 // the newest of each publisher's, among which those are sought
 )
+
+var hasASay = stands + ` AND ` + conditions[ledger.Current] + ` AND NOT ` + isUnavailable + ` AND NOT EXISTS (
+	SELECT FROM revocations WHERE key_sha256 = s.key_sha256 AND compromised_at <= (SELECT happened_at FROM events WHERE seq = s.event))`
 
 // A likeness is what the index of agreement holds of a record.
 type likeness struct{ digest, tuning string }
 
 func likenessOf(c *standard.Checked) likeness { return likeness{c.Likeness(), c.Tuning()} }
 
-func (l likeness) queue(batch *pgx.Batch, record string) {
+func (l likeness) queue(batch *pgx.Batch, submission int64) {
 	if l.digest != "" {
-		batch.Queue(`INSERT INTO likenesses (record_sha256, likeness, tuning) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, record, l.digest, l.tuning)
+		batch.Queue(`INSERT INTO likenesses (submission, publisher_id, likeness, tuning) SELECT event, publisher_id, $2, $3 FROM submissions WHERE event = $1`,
+			submission, l.digest, l.tuning)
 	}
 }
 
@@ -34,21 +39,27 @@ func (s *Store) Peers(ctx context.Context, r Record) ([]api.Peer, error) {
 	if r.State != ledger.Current || r.Evidence == standard.Unavailable || r.KeyCompromised {
 		return nil, nil
 	}
+	// The likeness's publishers are found by hops along its index, so the cost does not grow with their records.
 	// A record that names this one's publisher, or is one that this claims to be of, is no second opinion.
 	var digests, tunedAlike []string
 	err := s.pool.QueryRow(ctx, `
+		WITH RECURSIVE hop (likeness, tuning, publisher_id) AS (
+			SELECT likeness, tuning, 0::bigint FROM likenesses WHERE submission = $1
+			UNION ALL
+			SELECT likeness, tuning, (SELECT min(publisher_id) FROM likenesses WHERE likeness = hop.likeness AND publisher_id > hop.publisher_id)
+			FROM hop WHERE publisher_id IS NOT NULL)
 		SELECT array_agg(sha256), array_agg(sha256) FILTER (WHERE tuned_alike) FROM (
-			SELECT r.sha256::text, r.event, other.tuning = this.tuning AS tuned_alike, row_number() OVER (PARTITION BY p.id ORDER BY r.event DESC) AS nth
-			FROM likenesses this JOIN likenesses other USING (likeness)
-			JOIN records r ON r.sha256 = other.record_sha256
-			JOIN LATERAL (SELECT * FROM submissions WHERE record_sha256 = r.sha256 ORDER BY own DESC LIMIT 1) s ON true
-			JOIN keys k ON k.sha256 = s.key_sha256 JOIN publishers p ON p.id = k.publisher_id
-			WHERE this.record_sha256 = $1 AND NOT ARRAY[p.folded, nullif(r.named_folded, '')] && $2::text[]
-			AND `+conditions[ledger.Current]+` AND NOT `+isUnavailable+`
-			AND NOT EXISTS (SELECT FROM revocations WHERE key_sha256 = k.sha256 AND compromised_at <= (SELECT happened_at FROM events WHERE seq = s.event))
-			ORDER BY nth, r.event DESC LIMIT $3) alike
-		WHERE nth <= $4`,
-		r.SHA256, []string{api.Fold(r.SubmittedBy), api.Fold(r.Publisher)}, maxPeers, maxPeersPerPublisher).Scan(&digests, &tunedAlike)
+			SELECT (SELECT record_sha256::text FROM submissions WHERE event = peer.submission) AS sha256, peer.tuning = hop.tuning AS tuned_alike
+			FROM hop, LATERAL (
+				SELECT submission, tuning FROM (
+					SELECT submission, tuning FROM likenesses WHERE likeness = hop.likeness AND publisher_id = hop.publisher_id
+					ORDER BY submission DESC LIMIT $3) recent
+				WHERE (SELECT nullif(r.named_folded, '') = ANY($2) IS NOT TRUE AND `+hasASay+`
+				       FROM submissions s JOIN records r ON r.event = s.place WHERE s.event = recent.submission)
+				ORDER BY submission DESC LIMIT $4) peer
+			WHERE (SELECT folded <> ALL($2) FROM publishers WHERE id = hop.publisher_id)
+			ORDER BY row_number() OVER (PARTITION BY hop.publisher_id ORDER BY peer.submission DESC), peer.submission DESC LIMIT $5) alike`,
+		r.LogIndex, []string{api.Fold(r.SubmittedBy), api.Fold(r.Publisher)}, maxCandidates, maxPeersPerPublisher, maxPeers).Scan(&digests, &tunedAlike)
 	if err != nil || len(digests) == 0 {
 		return nil, err
 	}

@@ -85,7 +85,7 @@ func (t *turn) restate(ctx context.Context, state *ledger.State, e ledger.Entry)
 			return fmt.Errorf("record file %s: %w", e.Subject, err)
 		}
 		checked := &standard.Checked{Record: record, Level: e.Evidence}
-		likenessOf(checked).queue(&t.batch, e.Subject)
+		likenessOf(checked).queue(&t.batch, t.size)
 		e.Supersedes, _ = ledger.Link(e, record.History.Supersedes, state.Named)
 		if len(record.History.Corrections) > 0 && len(e.Supersedes) == 1 {
 			predecessors, err := readRecordFiles(ctx, t, e.Supersedes)

@@ -123,6 +123,7 @@ func (d *draft) insert(ctx context.Context, tx *turn, held bool) (api.Receipt, e
 		VALUES ($1, $2, $3, $4, $5, $6, (SELECT event FROM records WHERE sha256 = $2::sha256))`,
 		event, e.Subject, e.Key, e.Own, d.Bundle, d.Signer.publisherID)
 	queueSuccessions(&tx.batch, view, e, event)
+	d.likeness.queue(&tx.batch, event)
 	return api.Receipt{ID: e.ID, Publication: api.Publication{
 		SHA256:      e.Subject,
 		Evidence:    e.Evidence,
@@ -182,7 +183,6 @@ func (d *draft) queueRecord(batch *pgx.Batch, event int64) {
 	for _, f := range d.artifacts {
 		batch.Queue(`INSERT INTO record_artifacts (record_sha256, artifact_sha256) VALUES ($1, $2)`, d.file.SHA256, f.SHA256)
 	}
-	d.likeness.queue(batch, d.file.SHA256)
 	d.queueAccount(batch)
 	for e := d.Checked.Evidence; e != nil; e = e.Limit {
 		for _, trace := range e.Outcome.TraceSHA256 {
