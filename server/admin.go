@@ -75,7 +75,7 @@ func attachOrStart(ctx context.Context, c Config) (*database, error) {
 			err error
 		)
 		if url, ok := postgres.Running(c.DataDir); ok {
-			db.Store, err = store.Open(ctx, url)
+			db.Store, err = openStore(ctx, c, url)
 		} else {
 			db, err = openDatabase(ctx, c)
 		}

@@ -16,7 +16,7 @@ type database struct {
 
 func openDatabase(ctx context.Context, c Config) (*database, error) {
 	if c.DatabaseURL != "" {
-		s, err := store.Open(ctx, c.DatabaseURL)
+		s, err := openStore(ctx, c, c.DatabaseURL)
 		if err != nil {
 			return nil, err
 		}
@@ -29,12 +29,23 @@ func openDatabase(ctx context.Context, c Config) (*database, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := store.Open(ctx, embedded.URL())
+	s, err := openStore(ctx, c, embedded.URL())
 	if err != nil {
 		_ = embedded.Stop() // err says more
 		return nil, err
 	}
 	return &database{s, embedded}, nil
+}
+
+func openStore(ctx context.Context, c Config, url string) (*store.Store, error) {
+	s, err := store.Open(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	for _, digest := range s.Damaged() {
+		fmt.Fprintf(c.Progress, "%s is damaged in the database, and entered the log unread; `assay mirror` will report it until you restore it or take it down\n", digest)
+	}
+	return s, nil
 }
 
 // stopped is closed when embedded Postgres has exited. For any other it is nil, and so never ready.

@@ -6,20 +6,24 @@ import (
 	"os"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
 	"github.com/go-json-experiment/json"
+	"github.com/jackc/pgx/v5"
 
+	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/migrations"
+	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 )
 
 // The fixture has a key that joined and one that the operator enrolled, a measured record, and these of another harness:
 // "a", copied and then submitted by its publisher; "b" and "fork", which both name "a"; a stranger's "grab", which names "fork";
 // and "corrected", a correction of "b". Beside it is the list that its server gave.
-func TestDatabaseFromBeforeTheLogIsEnteredInIt(t *testing.T) {
+func beforeTheLog(t *testing.T) (Config, *pgx.Conn) {
 	c := Config{DatabaseURL: newDatabase(t, ""), Listen: "127.0.0.1:0"}
 	db := connect(t, c.DatabaseURL)
 	for _, sql := range []string{
@@ -30,6 +34,18 @@ func TestDatabaseFromBeforeTheLogIsEnteredInIt(t *testing.T) {
 	} {
 		must(db.Exec(t.Context(), sql))
 	}
+	return c, db
+}
+
+func (s *site) mirror(t *testing.T) {
+	t.Helper()
+	if m, err := must(client.New(s.url)).Mirror(t.Context(), t.TempDir(), client.MirrorOptions{}); err != nil || len(m.Faults) > 0 {
+		t.Errorf("the mirror says %v, %q", err, m.Faults)
+	}
+}
+
+func TestDatabaseFromBeforeTheLogIsEnteredInIt(t *testing.T) {
+	c, _ := beforeTheLog(t)
 	var wg sync.WaitGroup
 	for range 3 { // as a cluster would start
 		wg.Go(func() {
@@ -43,6 +59,7 @@ func TestDatabaseFromBeforeTheLogIsEnteredInIt(t *testing.T) {
 	wg.Wait()
 	s := start(t, c)
 	check(t, s.fsck(t))
+	s.mirror(t)
 	if size := s.audit(t).Size(); size != 9 {
 		t.Errorf("the log has %d entries", size)
 	}
@@ -84,4 +101,25 @@ func TestDatabaseFromBeforeTheLogIsEnteredInIt(t *testing.T) {
 	s.publish(t, s.publisher(t, "Lab"), foreign("new", "Lab", "fork"))
 	s.takeDown(t, "grab", events[0].Statement)
 	s.audit(t)
+}
+
+func TestDamageDoesNotStopAnUpgrade(t *testing.T) {
+	c, db := beforeTheLog(t)
+	(&site{db: db}).tamper(t, "files", `UPDATE files SET zstd = 'rot' WHERE sha256 = (SELECT sha256 FROM records WHERE id = 'b')`)
+	(&site{db: db}).tamper(t, "keys", `UPDATE keys SET enrolment = 'rot' WHERE enrolment IS NOT NULL`)
+	var progress strings.Builder
+	c.Progress = &progress
+	s := start(t, c)
+	damaged := []string{s.history(t, "b")[0].SHA256, records.Digest([]byte("rot"))}
+	wantText(t, progress.String(), damaged...)
+	if size := s.audit(t).Size(); size != 9 {
+		t.Errorf("the log has %d entries", size)
+	}
+	s.get(t, "/api/v1/records/b").want(t, http.StatusInternalServerError)
+	if d := s.detail(t, "corrected"); d.Correction || !slices.Equal(d.Supersedes, damaged[:1]) {
+		t.Errorf("the damaged file's successor has %+v", d.Fate)
+	}
+
+	s.takeDown(t, damaged...)
+	s.mirror(t)
 }

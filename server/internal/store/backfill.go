@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 
@@ -25,13 +27,14 @@ func (s *Store) backfill(ctx context.Context) error {
 		if tx.size > 0 { // another server was first
 			return nil
 		}
-		for state := ledger.NewState(); ; {
-			entries, err := earlyEntries(ctx, tx)
+		for b := (&backfiller{turn: tx, state: ledger.NewState()}); ; {
+			entries, err := b.next(ctx)
 			if err != nil || len(entries) == 0 {
+				s.damaged = slices.Compact(slices.Sorted(slices.Values(b.damaged)))
 				return err
 			}
 			for _, e := range entries {
-				if err := tx.restate(ctx, state, e); err != nil {
+				if err := b.restate(ctx, e); err != nil {
 					return err
 				}
 			}
@@ -42,9 +45,19 @@ func (s *Store) backfill(ctx context.Context) error {
 	})
 }
 
-// earlyEntries gives the next events that the log lacks, as entries with no history.
-func earlyEntries(ctx context.Context, tx *turn) ([]ledger.Entry, error) {
-	rows, _ := tx.Query(ctx, `
+// Damaged lists the record files and statements that [Open] could not read as it entered them in the log.
+func (s *Store) Damaged() []string { return s.damaged }
+
+// A backfiller is the turn that restates a database's events.
+type backfiller struct {
+	*turn
+	state   *ledger.State
+	damaged []string
+}
+
+// next gives the next events that the log lacks, as entries with no history.
+func (b *backfiller) next(ctx context.Context) ([]ledger.Entry, error) {
+	rows, _ := b.Query(ctx, `
 		SELECT e.kind, e.happened_at, p.name, k.sha256, t.bundle,
 		       coalesce(r.sha256, k.sha256), coalesce(r.id, ''), coalesce(r.evidence, ''), coalesce(s.own, false), coalesce(r.root_sha256, ''),
 		       ARRAY(SELECT artifact_sha256::text FROM record_artifacts WHERE record_sha256 = r.sha256 ORDER BY artifact_sha256)
@@ -54,7 +67,7 @@ func earlyEntries(ctx context.Context, tx *turn) ([]ledger.Entry, error) {
 		LEFT JOIN statements t ON t.event = e.seq
 		LEFT JOIN keys k ON k.sha256 = coalesce(s.key_sha256, (SELECT sha256 FROM keys WHERE event = e.seq))
 		LEFT JOIN publishers p ON p.id = k.publisher_id
-		ORDER BY e.seq`, tx.size, backfillRows)
+		ORDER BY e.seq`, b.size, backfillRows)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (e ledger.Entry, err error) {
 		var enrolment []byte
 		err = row.Scan(&e.Kind, &e.Time, &e.Publisher, &e.Key, &enrolment, &e.Subject, &e.ID, &e.Evidence, &e.Own, &e.Outcome, &e.Artifacts)
@@ -63,42 +76,57 @@ func earlyEntries(ctx context.Context, tx *turn) ([]ledger.Entry, error) {
 		case enrolment == nil:
 			e.Key, e.Operator = "", true
 		default:
-			var bundle *signing.Bundle
-			if bundle, err = signing.ParseBundle(enrolment); err == nil {
+			if bundle, err := signing.ParseBundle(enrolment); err == nil {
 				e.Statement = bundle.StatementDigest()
+			} else { // it still needs a name, by which an audit can fault it and the operator take it down
+				e.Statement = records.Digest(enrolment)
+				b.damaged = append(b.damaged, e.Statement)
 			}
 		}
 		return e, err
 	})
 }
 
-// restate logs an early event. Only another harness's record could have a history then, and nothing
-// judged it, so the links that today's rules allow are made, and the rest stay outside references.
-func (t *turn) restate(ctx context.Context, state *ledger.State, e ledger.Entry) error {
+func (b *backfiller) restate(ctx context.Context, e ledger.Entry) error {
 	if e.Kind == ledger.KindRecord {
-		file, err := readRecordFiles(ctx, t, []string{e.Subject})
-		if err != nil {
+		if err := b.link(ctx, &e); err != nil {
 			return err
 		}
-		record, err := records.Parse(file[0])
-		if err != nil {
-			return fmt.Errorf("record file %s: %w", e.Subject, err)
-		}
-		checked := &standard.Checked{Record: record, Level: e.Evidence}
-		likenessOf(checked).queue(&t.batch, t.size)
-		e.Supersedes, _ = ledger.Link(e, record.History.Supersedes, state.Named)
-		if len(record.History.Corrections) > 0 && len(e.Supersedes) == 1 {
-			predecessors, err := readRecordFiles(ctx, t, e.Supersedes)
-			if err != nil {
-				return err
-			}
-			e.Correction, _ = checked.Corrects(file[0], predecessors)
-		}
 	}
-	queueSuccessions(&t.batch, &state.View, e, t.size)
-	if err := state.Apply(e); err != nil {
+	queueSuccessions(&b.batch, &b.state.View, e, b.size)
+	if err := b.state.Apply(e); err != nil {
 		return err
 	}
-	_, err := t.addLeaf(ctx, e)
+	_, err := b.addLeaf(ctx, e)
 	return err
+}
+
+// link adds what only a record's file says. Only another harness's record could have a history then, and
+// nothing judged it, so the links that today's rules allow are made, and the rest stay outside references.
+// A damaged file makes none, since it must not keep the other records from being served.
+func (b *backfiller) link(ctx context.Context, e *ledger.Entry) error {
+	file, err := readRecordFiles(ctx, b, []string{e.Subject})
+	if errors.Is(err, errDamaged) {
+		b.damaged = append(b.damaged, e.Subject)
+		return nil
+	} else if err != nil {
+		return err
+	}
+	record, err := records.Parse(file[0])
+	if err != nil {
+		return fmt.Errorf("record file %s: %w", e.Subject, err)
+	}
+	checked := &standard.Checked{Record: record, Level: e.Evidence}
+	likenessOf(checked).queue(&b.batch, b.size)
+	e.Supersedes, _ = ledger.Link(*e, record.History.Supersedes, b.state.Named)
+	if len(record.History.Corrections) == 0 || len(e.Supersedes) != 1 {
+		return nil
+	}
+	predecessors, err := readRecordFiles(ctx, b, e.Supersedes)
+	if err == nil {
+		e.Correction, _ = checked.Corrects(file[0], predecessors)
+	} else if !errors.Is(err, errDamaged) {
+		return err
+	}
+	return nil
 }

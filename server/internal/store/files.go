@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
@@ -15,6 +16,8 @@ var (
 	encoder, _ = zstd.NewWriter(nil)
 	decoder, _ = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(records.MaxArtifactBytes))
 )
+
+var errDamaged = errors.New("is damaged in the database; restore it from a backup")
 
 // A File is a record file or an artifact that the store holds.
 type File struct {
@@ -48,7 +51,7 @@ func (s *Store) Read(ctx context.Context, f File) ([]byte, error) {
 func unpack(f File, packed []byte) ([]byte, error) {
 	data, err := decoder.DecodeAll(packed, make([]byte, 0, f.Size))
 	if err != nil || records.Digest(data) != f.SHA256 {
-		return nil, fmt.Errorf("file %s is damaged in the database; restore it from a backup", f.SHA256)
+		return nil, fmt.Errorf("file %s %w", f.SHA256, errDamaged)
 	}
 	return data, nil
 }

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -16,7 +15,7 @@ import (
 
 const logSize = `(SELECT coalesce(max(seq) + 1, 0) FROM log)`
 
-var errLogDamaged = errors.New("the log is damaged in the database; restore it from a backup")
+var errLogDamaged = fmt.Errorf("the log %w", errDamaged)
 
 // hashes are some of the tree's, by [tlog.StoredHashIndex].
 type hashes map[int64]tlog.Hash

@@ -37,6 +37,7 @@ type Store struct {
 	pool    *pgxpool.Pool
 	origin  string
 	created bool
+	damaged []string
 }
 
 // Open connects to a database and brings its schema up to date. Its errors never hold the password.
