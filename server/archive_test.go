@@ -10,6 +10,7 @@ import (
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/recordzip"
 	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/records/signing"
 	"github.com/assaybench/assay/standard"
 )
 
@@ -58,4 +59,14 @@ func TestArchiveHoldsARecordAndItsFate(t *testing.T) {
 		c.Predecessor != nil || c.Statements[statement] != nil || c.Artifacts[trace] != nil || len(c.Artifacts) != len(r.artifacts)-1 {
 		t.Errorf("the archive proves %q, with %d artifacts", kinds, len(c.Artifacts))
 	}
+}
+
+func TestArchiveHoldsTheKeyThatSignedARotation(t *testing.T) {
+	s := newSite(t)
+	old, next := s.publisher(t, "Lab"), newKey()
+	rotation := bind(s, old, &records.Rotation{New: next.Public().Digest(), PublicKey: string(next.Public().PEM())})
+	statement := as[api.ActReceipt](s.state(t, signedAct(old, rotation), part{"possession", must(next.SignAct(rotation))})).Statement
+	c, _ := s.archive(t, s.publish(t, next, foreign("a", "Lab")).ID)
+	_, err := must(signing.ParseBundle(c.Statements[statement])).VerifyAct(must(signing.ParsePublicKey(c.Keys[old.Public().Digest()])))
+	check(t, err)
 }

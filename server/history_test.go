@@ -137,6 +137,9 @@ func TestStrangerCannotSettleTheFateOfAnothersRecord(t *testing.T) {
 	if h := s.history(t, "x"); len(h) != 1 || h[0].State != ledger.Current || h[0].Withdrawal != nil {
 		t.Errorf("history %+v", h)
 	}
+	if h := s.history(t, "y"); len(h) != 2 || h[0].ID != "x" {
+		t.Errorf("the copier's history is out of order: %+v", h)
+	}
 	s.act(t, copier, withdrawal(r.digest())).want(t, 403)
 	if got := s.get(t, fmt.Sprintf("/api/v1/records/x/signature?index=%d", claim.LogIndex)).body; !bytes.Equal(got, copied[0].data) {
 		t.Errorf("the outranked signature is %s", got)

@@ -27,8 +27,9 @@ func (s *Store) History(ctx context.Context, r Record, most int) (h api.History,
 	}
 	h.Truncated = max(len(earlier), len(later)) > most
 	submissions := slices.Concat(earlier[:min(most, len(earlier))], []int64{r.LogIndex}, later[:min(most, len(later))])
-	rows, _ := s.pool.Query(ctx, selectRecords+`
-		AND r.sha256 IN (SELECT record_sha256 FROM submissions WHERE event = ANY($1)) ORDER BY s.event`, submissions)
+	// A copy that its author has since taken over keeps its place in the copier's chain.
+	rows, _ := s.pool.Query(ctx, selectSubmissions+`
+		JOIN submissions link ON link.record_sha256 = r.sha256 WHERE link.event = ANY($1) AND `+stands+` ORDER BY link.event`, submissions)
 	chain, err := collectRecords(rows)
 	if err == nil {
 		h.Records, err = s.revisions(ctx, chain)
@@ -100,9 +101,9 @@ func (s *Store) revisions(ctx context.Context, chain []Record) ([]api.Revision, 
 // A Dossier names what a stranger needs, beside a record's own files, to learn its fate without the server.
 type Dossier struct {
 	Predecessor string   // the file that it corrects, or ""
-	Keys        []string // its own, and the one that withdrew it
-	Statements  []string // their enrolments, and the withdrawal
-	Entries     []int64  // about the record, those keys and those files, in order
+	Keys        []string // its own, the one that withdrew it, and any that signed the rotation to those
+	Statements  []string // the enrolments of the first two, and the withdrawal
+	Entries     []int64  // about the record, those two keys and those files, in order
 }
 
 // Dossier reads all of it at one moment.
@@ -114,7 +115,9 @@ func (s *Store) Dossier(ctx context.Context, r Record) (d Dossier, err error) {
 		           WHERE seq = ANY(ARRAY(SELECT event FROM signers UNION SELECT event FROM withdrawal)) AND statement_sha256 IS NOT NULL),
 		corrected AS (SELECT record_sha256 AS sha256 FROM successions JOIN submissions ON event = predecessor WHERE successor = $1 AND correction),
 		files AS (SELECT sha256 FROM losses WHERE record_sha256 = $2 UNION SELECT sha256 FROM signed UNION SELECT sha256 FROM corrected)
-		SELECT coalesce((SELECT sha256 FROM corrected), ''), ARRAY(SELECT sha256::text FROM signers), ARRAY(SELECT sha256::text FROM signed), ARRAY(
+		SELECT coalesce((SELECT sha256 FROM corrected), ''),
+			ARRAY(SELECT sha256::text FROM signers UNION SELECT replaces FROM signers WHERE replaces IS NOT NULL),
+			ARRAY(SELECT sha256::text FROM signed), ARRAY(
 			SELECT $1 UNION SELECT successor FROM successions WHERE predecessor = $1
 			UNION SELECT event FROM withdrawal
 			UNION SELECT event FROM signers
