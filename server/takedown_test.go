@@ -95,6 +95,19 @@ func TestTakedownOfAnArtifactMarksEveryRecordThatReliedOnIt(t *testing.T) {
 	s.audit(t)
 }
 
+func TestTakedownNamesTheCorrectionsThatRepeatARecord(t *testing.T) {
+	s := newSite(t)
+	key, first := s.publisher(t, "Lab"), foreign("first", "Lab")
+	second := first.corrected("system.hardware", `"No secret"`)
+	third := second.corrected("system.os", `"BSD"`)
+	for _, r := range []result{first, second, third, foreign("remeasured", "Lab", third.digest())} {
+		s.publish(t, key, r)
+	}
+	wantSame(t, "both ways", must(s.admin.TakeDown(t.Context(), []string{second.digest()}, "A trial.", true))[0].Repeats, []string{first.digest(), third.digest()})
+	wantSame(t, "left", s.takeDown(t, first.digest(), second.digest())[0].Repeats, []string{third.digest()})
+	wantSame(t, "none left", s.takeDown(t, third.digest())[0].Repeats, nil)
+}
+
 func TestTakedownRefusals(t *testing.T) {
 	s := newSite(t)
 	key, gone := s.publisher(t, "Lab"), foreign("gone", "Lab")

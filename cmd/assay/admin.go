@@ -114,6 +114,9 @@ func takedownCommand() *cobra.Command {
 						say("  record %s relies on it, and may repeat what it holds", record)
 					}
 				}
+				for _, record := range r.Repeats {
+					say("  record %s is tied to it by a correction, and may repeat what it holds", record)
+				}
 			}
 			if !*dryRun {
 				hint("Backups and earlier downloads still hold these bytes, so change the secret too.")

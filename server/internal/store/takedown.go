@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -17,13 +19,16 @@ type Removal struct {
 	Kind   string `json:"kind"` // "record", "artifact" or "statement"
 	// Unavailable are the record files that relied on it, and can no longer be recomputed.
 	Unavailable []string `json:"unavailable_sha256"`
+	// Repeats are the record files that it corrects or that correct it, at any remove, which are not taken down with it.
+	// They hold the same text, or quote it as what a field was.
+	Repeats []string `json:"repeated_in_sha256" db:"-"`
 }
 
 var errDryRun = errors.New("a dry run is rolled back")
 
 // TakeDown removes the bytes of all the targets or of none. Each is a digest, or an id that one record has.
 func (s *Store) TakeDown(ctx context.Context, targets []string, reason string, dryRun bool) (removed []Removal, err error) {
-	err = s.write(ctx, func(tx *turn) error {
+	err = s.write(ctx, func(tx *turn) (err error) {
 		done := map[string]bool{}
 		for _, target := range targets {
 			r, err := findTarget(ctx, tx, target)
@@ -32,6 +37,11 @@ func (s *Store) TakeDown(ctx context.Context, targets []string, reason string, d
 				removed, done[r.SHA256] = append(removed, r), true
 			}
 			if err != nil {
+				return err
+			}
+		}
+		for i, r := range removed {
+			if removed[i].Repeats, err = findRepeats(ctx, tx, r.SHA256, slices.Collect(maps.Keys(done))); err != nil {
 				return err
 			}
 		}
@@ -72,6 +82,17 @@ func findTarget(ctx context.Context, db querier, target string) (Removal, error)
 		return matches[0], nil
 	}
 	return Removal{}, fmt.Errorf("%d record files have the id %s; name them by their SHA-256: %s", len(digests), target, strings.Join(digests, " "))
+}
+
+func findRepeats(ctx context.Context, db querier, digest string, but []string) (repeats []string, err error) {
+	err = db.QueryRow(ctx, `
+		WITH RECURSIVE chain (event) AS (
+			SELECT event FROM submissions WHERE record_sha256 = $1
+			UNION
+			SELECT unnest(ARRAY[predecessor, successor]) FROM chain JOIN successions ON event IN (predecessor, successor) AND correction)
+		SELECT ARRAY(SELECT DISTINCT record_sha256::text FROM chain JOIN submissions USING (event)
+		             WHERE record_sha256 <> ALL($2::text[]) AND NOT taken_down(record_sha256) ORDER BY 1)`, digest, but).Scan(&repeats)
+	return repeats, err
 }
 
 // takeDown logs the takedown first, since Postgres allows these updates only then.
