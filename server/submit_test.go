@@ -4,13 +4,18 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
+	"net"
 	"net/http"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/evidencetest"
@@ -172,6 +177,51 @@ func TestSubmittingAgainStoresOnce(t *testing.T) {
 	}
 	if want := map[int]int{201: 1, 200: len(replies)}; !maps.Equal(statuses, want) || len(s.list(t, "").Records) != 1 {
 		t.Errorf("statuses %v, want %v and one record", statuses, want)
+	}
+}
+
+// loseACommit returns another address of a database. Once armed, it passes on the next COMMIT and hangs up instead of giving the answer.
+func loseACommit(t *testing.T, databaseURL string, armed *atomic.Bool) string {
+	config := must(pgx.ParseConfig(databaseURL))
+	network, address := pgconn.NetworkAddress(config.Host, config.Port)
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	t.Cleanup(func() { listener.Close() })
+	relay := func(to, from net.Conn, passes func([]byte) bool) {
+		defer to.Close()
+		for data := make([]byte, 64<<10); ; {
+			n, err := from.Read(data)
+			if err != nil || !passes(data[:n]) {
+				return
+			}
+			_, _ = to.Write(data[:n]) // the other direction sees the failure
+		}
+	}
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			far := must(net.Dial(network, address))
+			go relay(far, near, func([]byte) bool { return true })
+			go relay(near, far, func(reply []byte) bool { return !bytes.Contains(reply, []byte("COMMIT\x00")) || !armed.Swap(false) })
+		}
+	}()
+	return fmt.Sprintf("postgres://%s@%s/%s?sslmode=disable", config.User, listener.Addr(), config.Database)
+}
+
+func TestCommitOfUnknownOutcomeIsSettledByARetry(t *testing.T) {
+	var armed atomic.Bool
+	s := newSite(t)
+	cut := start(t, Config{DatabaseURL: loseACommit(t, s.config.DatabaseURL, &armed)})
+	key, r := s.publisher(t, "Lab"), foreign("a", "Lab")
+	statement := signedAct(key, bind(s, key, withdrawal(r.digest())))
+	for index, send := range []func() reply{
+		func() reply { return cut.submit(t, r.signed(key)...) },
+		func() reply { return cut.state(t, statement) },
+	} {
+		armed.Store(true)
+		send().want(t, http.StatusServiceUnavailable)
+		s.proved(t, as[api.ActReceipt](send().want(t, http.StatusOK)).Proof, int64(index+1))
+	}
+	if size := s.audit(t).Size(); size != 3 {
+		t.Errorf("the log has %d entries", size)
 	}
 }
 
