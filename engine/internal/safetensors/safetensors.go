@@ -4,17 +4,22 @@
 package safetensors
 
 import (
+	"bufio"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"math/bits"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const (
-	maxHeader = 100_000_000 // the format's own limit
-	maxTensor = 1 << 46     // numbers
+	maxHeader  = 100_000_000 // the format's own limit
+	maxTensor  = 1 << 46     // numbers
+	maxTensors = 1 << 20     // several times what the largest models have
+	maxEntry   = 4 << 10     // bytes that describe one tensor
 )
 
 var errForeign = errors.New("is not a safetensors file")
@@ -54,13 +59,25 @@ func (all Tensors) Add(f io.ReaderAt, size int64) error {
 	if start > size {
 		return errCut
 	}
-	var entries map[string]json.RawMessage
-	if json.NewDecoder(io.NewSectionReader(f, int64(len(prefix)), int64(length))).Decode(&entries) != nil {
+	// Entries are judged as they come, so that a header of junk costs no more than its first.
+	header := jsontext.NewDecoder(bufio.NewReader(io.NewSectionReader(f, int64(len(prefix)), int64(length))), jsontext.AllowDuplicateNames(true))
+	if open, err := header.ReadToken(); err != nil || open.Kind() != '{' {
 		return errForeign
 	}
-	delete(entries, "__metadata__")
-	var end int64
-	for name, entry := range entries {
+	end, filled := start, start
+	for header.PeekKind() != '}' {
+		key, err := header.ReadToken()
+		if err != nil {
+			return errForeign
+		}
+		name := key.String()
+		entry, err := header.ReadValue()
+		if err != nil {
+			return errForeign
+		}
+		if name == "__metadata__" {
+			continue
+		}
 		t, last, ok := parse(entry, f, start)
 		if !ok {
 			return fmt.Errorf("has a corrupt entry for tensor %.100q", name)
@@ -68,7 +85,12 @@ func (all Tensors) Add(f io.ReaderAt, size int64) error {
 		if _, taken := all[name]; taken {
 			return fmt.Errorf("repeats tensor %.100q of another shard", name)
 		}
-		all[name], end = t, max(end, last)
+		if all[name], end, filled = t, max(end, last), filled+t.Data.Size(); filled > end {
+			return errors.New("has tensors that overlap")
+		}
+		if len(all) > maxTensors {
+			return fmt.Errorf("brings the model to over %d tensors", maxTensors)
+		}
 	}
 	if end > size {
 		return fmt.Errorf("is truncated: it has %d of %d bytes", size, end)
@@ -83,7 +105,8 @@ func parse(entry []byte, f io.ReaderAt, start int64) (t Tensor, end int64, ok bo
 		Shape   []int64  `json:"shape"`
 		Offsets [2]int64 `json:"data_offsets"`
 	}
-	if json.Unmarshal(entry, &e) != nil || e.Offsets[0] < 0 || e.Offsets[1] < e.Offsets[0] || e.Offsets[1] > 8*maxTensor {
+	if len(entry) > maxEntry || json.Unmarshal(entry, &e) != nil || e.Type == "" ||
+		e.Offsets[0] < 0 || e.Offsets[1] < e.Offsets[0] || e.Offsets[1] > 8*maxTensor {
 		return t, 0, false
 	}
 	t = Tensor{Type: e.Type, Shape: e.Shape, Elements: 1, Data: io.NewSectionReader(f, start+e.Offsets[0], e.Offsets[1]-e.Offsets[0])}

@@ -70,12 +70,16 @@ func TestEveryCutIsRefused(t *testing.T) {
 
 func TestCorruptHeaders(t *testing.T) {
 	for header, want := range map[string]string{
-		`[]`: "not a safetensors file",
-		`{"t": {"dtype": "F16", "shape": [3], "data_offsets": [0, 4]}}`:                      "corrupt",
-		`{"t": {"dtype": "F16", "shape": [-2, -1], "data_offsets": [0, 4]}}`:                 "corrupt",
-		`{"t": {"dtype": "F16", "shape": [4294967296, 4294967296], "data_offsets": [0, 0]}}`: "corrupt",
-		`{"t": {"dtype": "NEW", "shape": [1], "data_offsets": [0, 9223372036854775807]}}`:    "corrupt",
-		`{"old": {"dtype": "F16", "shape": [2], "data_offsets": [0, 4]}}`:                    "repeats",
+		`[]`:                               "not a safetensors file",
+		`{"junk": {}, and no more is read`: "corrupt",
+		`{"t": {"dtype": "F16", "shape": [2], "data_offsets": [0, 4]}`:                                    "not a safetensors file",
+		`{"t": {"dtype": "F16", "shape": [` + strings.Repeat("1,", 3000) + `2], "data_offsets": [0, 4]}}`: "corrupt",
+		`{"a": {"dtype": "I32", "data_offsets": [0, 4]}, "b": {"dtype": "I32", "data_offsets": [0, 4]}}`:  "overlap",
+		`{"t": {"dtype": "F16", "shape": [3], "data_offsets": [0, 4]}}`:                                   "corrupt",
+		`{"t": {"dtype": "F16", "shape": [-2, -1], "data_offsets": [0, 4]}}`:                              "corrupt",
+		`{"t": {"dtype": "F16", "shape": [4294967296, 4294967296], "data_offsets": [0, 0]}}`:              "corrupt",
+		`{"t": {"dtype": "NEW", "shape": [1], "data_offsets": [0, 9223372036854775807]}}`:                 "corrupt",
+		`{"old": {"dtype": "F16", "shape": [2], "data_offsets": [0, 4]}}`:                                 "repeats",
 	} {
 		file := append(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header+"data"...)
 		if err := add(safetensors.Tensors{"old": {}}, file); err == nil || !strings.Contains(err.Error(), want) {
