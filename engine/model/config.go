@@ -90,10 +90,14 @@ func readJSON(path string, v any) error {
 		return fmt.Errorf("%s starts with a byte order mark; save it as plain UTF-8", path)
 	}
 	if err = json.Unmarshal(data, v); err != nil {
-		err = json.Unmarshal(notFinite.ReplaceAll(data, []byte("${1}null")), v)
+		data = notFinite.ReplaceAll(data, []byte("${1}null"))
+		err = json.Unmarshal(data, v)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		err = fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
 	}
 	if err != nil {
-		return fmt.Errorf("%s is not the JSON that it should be (%w); get it again", path, err)
+		return fmt.Errorf("%s is not the JSON that it should be (%w); mend it, or get it again", path, err)
 	}
 	return nil
 }

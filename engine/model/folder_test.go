@@ -151,6 +151,7 @@ func TestFolderRefusals(t *testing.T) {
 		"no config.json":                   {"config.json": nil},
 		"byte order mark":                  {"config.json": []byte("\ufeff{}")},
 		"config.json is not the JSON":      {"config.json": []byte("<html>")},
+		"(line 3: invalid character '}'":   {"config.json": []byte("{\n\"edited\": 1,\n}")},
 		"pytorch_model.bin is not a PyTor": {index: nil, second: nil, "model-00001-of-00002.safetensors": nil, "consolidated.safetensors": nil},
 	} {
 		files := sharded()

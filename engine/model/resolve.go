@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"unicode"
 
@@ -21,9 +20,6 @@ const (
 	whatToName = "name a GGUF file, a model's folder or a Hugging Face repository (owner/repo)"
 	useGGUF    = "name a GGUF repository of this model instead (owner/repo-GGUF:Q8_0)"
 )
-
-// HubPrefix marks the name of a repository, which is then never taken for a path.
-const HubPrefix = "hf://"
 
 // Resolve finds, and if need be downloads and converts, the model that ref names:
 //
@@ -54,8 +50,6 @@ func named(ctx context.Context, ref string, into hub.Cache, progress io.Writer, 
 	}
 	return w, nil
 }
-
-var folderChoice = regexp.MustCompile(`^(.+):([\w.-]+)$`)
 
 func resolve(ctx context.Context, ref string, into hub.Cache, progress io.Writer) (Weights, error) {
 	if name, err := hubOnly(ref); err != nil {
@@ -212,39 +206,4 @@ func (w *Weights) credit(origin *hub.Snapshot, paths, sums []string) error {
 	w.Name, w.Repo, w.Revision = origin.Repo, origin.Repo, origin.Commit
 	w.Licence = cmp.Or(w.Licence, label(origin.Licence))
 	return nil
-}
-
-// hubOnly reads a name that follows [HubPrefix]. For any other it returns the zero value.
-func hubOnly(ref string) (hub.Name, error) {
-	rest, marked := strings.CutPrefix(ref, HubPrefix)
-	name, ok := hub.Parse(rest)
-	switch {
-	case !marked:
-		return hub.Name{}, nil
-	case !ok:
-		return hub.Name{}, errors.New("that is no repository's name; write " + HubPrefix + "owner/repo")
-	}
-	return name, nil
-}
-
-// hubName reads ref as a repository, unless it is plainly the path of a file.
-func hubName(ref string) (hub.Name, bool) {
-	name, ok := hub.Parse(strings.TrimPrefix(ref, HubPrefix))
-	return name, ok && (!ggufEnding.MatchString(ref) || strings.Count(ref, "/") >= 2)
-}
-
-// Missing reports whether ref can only be a path, and there is nothing at it. It uses no network.
-func Missing(ref string) bool {
-	_, onHub := hubName(ref)
-	return !Local(ref) && !onHub
-}
-
-// Local reports whether ref is the path of something on this machine.
-func Local(ref string) bool {
-	path := hub.ExpandHome(ref)
-	_, err := os.Stat(path)
-	if m := folderChoice.FindStringSubmatch(path); err != nil && m != nil {
-		_, err = os.Stat(m[1])
-	}
-	return err == nil && !strings.HasPrefix(ref, HubPrefix)
 }

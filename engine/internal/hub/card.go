@@ -14,8 +14,8 @@ import (
 
 // A card is the front matter of a repository's README.md, which the hub also serves as JSON.
 type card struct {
-	Licence     any `json:"license" yaml:"license"` // a name or a list of names
-	LicenceName any `json:"license_name" yaml:"license_name"`
+	Licence     any `json:"license"` // a name or a list of names
+	LicenceName any `json:"license_name"`
 }
 
 func (c card) licence() string {
@@ -51,9 +51,27 @@ func CardLicence(dir string) string {
 	data, _ := io.ReadAll(io.LimitReader(f, 256<<10))
 	text, opened := strings.CutPrefix(strings.TrimSpace(string(textfile.Clean(data))), "---")
 	matter, _, closed := strings.Cut(text, "\n---")
-	var c card
-	if !opened || !closed || yaml.Unmarshal([]byte(matter), &c) != nil {
+	// A node, since decoding into a struct compares every key with every other.
+	var document yaml.Node
+	if !opened || !closed || yaml.Unmarshal([]byte(matter), &document) != nil || len(document.Content) == 0 {
 		return ""
 	}
-	return c.licence()
+	top := document.Content[0].Content
+	return card{valueOf(top, "license"), valueOf(top, "license_name")}.licence()
+}
+
+// valueOf lists the strings under a key of a mapping, whose keys and values alternate.
+func valueOf(mapping []*yaml.Node, key string) (texts []any) {
+	for i := 0; i+1 < len(mapping); i += 2 {
+		if mapping[i].Value != key {
+			continue
+		}
+		for _, node := range append([]*yaml.Node{mapping[i+1]}, mapping[i+1].Content...) {
+			if node.Tag == "!!str" {
+				texts = append(texts, node.Value)
+			}
+		}
+		break
+	}
+	return texts
 }
