@@ -85,7 +85,7 @@ func gpuRows(r *doctor.Report) [][]string {
 	for i, now := range r.GPUs {
 		g := r.Machine.GPUs[i]
 		rows = append(rows, []string{
-			strconv.Itoa(now.Index), g.Name, cmp.Or(g.ComputeCapability, display.Unknown), withUnit(g.MemoryMiB, " MiB"), withUnit(now.UsedMiB, " MiB"),
+			strconv.Itoa(now.Index), g.Name, cmp.Or(g.ComputeCapability, display.Unknown), withUnit(g.MemoryMiB, " MiB"), count(now.UsedMiB, " MiB"),
 			count(now.BusyPercent, "%"), withUnit(now.Celsius, " C"), withUnit(now.LimitWatts, " W"), count(g.NVLinks, ""),
 		})
 	}

@@ -47,7 +47,7 @@ func TestDoctorOnGPUsInTrouble(t *testing.T) {
 	got := m.start("doctor", "--bandwidth").wait()
 	text := strings.Join(strings.Fields(got.stdout), " ")
 	for _, want := range []string{
-		"GPUs 2 x Tesla V100-SXM2-32GB, 32 GB; driver 575.57.08, CUDA 12.9", "gpu through nvml",
+		"GPUs 2 x Tesla V100-SXM2-32GB, 32 GB; driver 575.57.08, CUDA 12.9", "gpu through nvml", "32768 MiB 0 MiB 0%",
 		"1 Tesla V100-SXM2-32GB 7.0 32768 MiB 20480 MiB 100% 91 C 200 W 6", " GB/s", "containers unusable:", "Cannot connect to the daemon",
 		"Warning: GPU 1 is in use: 1 process computing, 20 GiB of memory taken, 100% busy. Stop what",
 		"Warning: GPU 1 is holding its clocks down: thermal. Let it cool", "nvidia-smi -i 1 -pl 300",

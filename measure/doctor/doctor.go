@@ -31,7 +31,7 @@ type Report struct {
 // GPU is what one is doing now.
 type GPU struct {
 	Index       int      `json:"index"` // as nvidia-smi numbers it
-	UsedMiB     int      `json:"used_memory_mib,omitzero"`
+	UsedMiB     *int     `json:"used_memory_mib,omitzero"`
 	Celsius     int      `json:"celsius,omitzero"`
 	LimitWatts  int      `json:"power_limit_w,omitzero"`
 	BusyPercent *int     `json:"busy_percent,omitzero"`
@@ -91,7 +91,12 @@ func (r *Report) observe(ctx context.Context, gpus *machine.GPUs) {
 	}
 	r.Machine, r.Governor, r.Doubts = now.Machine, now.Governor, append(r.Doubts, now.Doubts()...)
 	for _, g := range now.GPUs {
-		r.GPUs = append(r.GPUs, GPU{g.Index, int(g.UsedBytes >> 20), g.Celsius, g.LimitWatts, g.BusyPercent, g.Throttled})
+		gpu := GPU{Index: g.Index, Celsius: g.Celsius, LimitWatts: g.LimitWatts, BusyPercent: g.BusyPercent, Throttled: g.Throttled}
+		// The call that gave its total a moment ago also gives its use, so with a total 0 is a reading.
+		if g.UsedBytes > 0 || g.MemoryBytes > 0 {
+			gpu.UsedMiB = new(int(g.UsedBytes >> 20))
+		}
+		r.GPUs = append(r.GPUs, gpu)
 	}
 }
 
