@@ -3,6 +3,7 @@ package server
 import (
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -125,10 +126,12 @@ func withdrawal(digests ...string) *records.Withdrawal {
 	return &records.Withdrawal{Records: digests, Reason: "The GPU was throttled."}
 }
 
+var smallSample = sync.OnceValue(func() result { return sample().edited(func(r *records.Record) { r.Metrics = r.Metrics[:1] }) })
+
 // foreign is a small record of another harness.
 func foreign(id, publisher string, supersedes ...string) result {
-	return sample().edited(func(r *records.Record) {
-		r.ID, r.Publisher.Name, r.History.Supersedes, r.Metrics = id, &publisher, append([]string{}, supersedes...), r.Metrics[:1]
+	return smallSample().edited(func(r *records.Record) {
+		r.ID, r.Publisher.Name, r.History.Supersedes = id, &publisher, append([]string{}, supersedes...)
 	})
 }
 

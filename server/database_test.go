@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/migrations"
+	"github.com/assaybench/assay/server/internal/pgtest"
 )
 
 func TestPostgresRefusesToChangeWhatIsPublished(t *testing.T) {
@@ -73,7 +74,7 @@ func TestDatabaseOutageIs503AndPasses(t *testing.T) {
 	key, r := s.publisher(t, "Lab"), measured(t, 1, "Lab")
 	s.get(t, "/readyz").want(t, http.StatusOK)
 
-	cluster, name := connect(t, clusterURL), connect(t, url).Config().Database
+	cluster, name := connect(t, pgtest.URL("assay")), connect(t, url).Config().Database
 	must(cluster.Exec(t.Context(), "ALTER DATABASE "+name+" ALLOW_CONNECTIONS false"))
 	must(cluster.Exec(t.Context(), `SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = $1 AND usename = user`, name))
 	s.submit(t, r.signed(key)...).want(t, http.StatusServiceUnavailable, "database")

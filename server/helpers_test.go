@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"context"
 	"crypto/elliptic"
-	"fmt"
 	"io"
 	"maps"
 	"mime/multipart"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -24,25 +22,10 @@ import (
 	"github.com/assaybench/assay/internal/evidencetest"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
-	"github.com/assaybench/assay/server/internal/postgres"
+	"github.com/assaybench/assay/server/internal/pgtest"
 )
 
-// clusterURL is of the Postgres in which each test makes its own database.
-var clusterURL string
-
-func TestMain(m *testing.M) {
-	dir := must(os.MkdirTemp("", "assay-server-test-"))
-	os.Setenv("ASSAY_HOME", filepath.Join(dir, "home")) // for the keys of logs
-	cluster := must(postgres.Start(context.Background(), dir, os.Stderr))
-	clusterURL = cluster.URL()
-	code := m.Run()
-	if err := cluster.Stop(); err != nil {
-		fmt.Println(err)
-		code = 1
-	}
-	os.RemoveAll(dir)
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { pgtest.Main(m) }
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -83,17 +66,7 @@ func connect(t *testing.T, url string) *pgx.Conn {
 }
 
 func newDatabase(t *testing.T, options string) (url string) {
-	name := "test_" + records.NewID()
-	conn := must(pgx.Connect(t.Context(), clusterURL))
-	defer conn.Close(t.Context())
-	must(conn.Exec(t.Context(), "CREATE DATABASE "+name+" "+options))
-	// Or the cluster would sync them all as it stops, which can outlast the wait for it.
-	t.Cleanup(func() {
-		conn := must(pgx.Connect(context.Background(), clusterURL))
-		defer conn.Close(context.Background())
-		must(conn.Exec(context.Background(), "DROP DATABASE "+name+" WITH (FORCE)"))
-	})
-	return strings.Replace(clusterURL, "/assay?", "/"+name+"?", 1)
+	return pgtest.URL(pgtest.Create(t, options))
 }
 
 // A site is a running server, with its operator's and its database's side doors.
@@ -106,7 +79,7 @@ type site struct {
 }
 
 func newSite(t *testing.T) *site {
-	s := start(t, Config{DatabaseURL: newDatabase(t, "")})
+	s := start(t, Config{DatabaseURL: pgtest.URL(pgtest.Migrated(t))})
 	s.db = connect(t, s.config.DatabaseURL)
 	return s
 }

@@ -2,10 +2,8 @@
 package audittest
 
 import (
-	"context"
 	"crypto/elliptic"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -15,12 +13,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/jackc/pgx/v5"
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 
 	"github.com/assaybench/assay/client"
@@ -28,26 +26,13 @@ import (
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 	"github.com/assaybench/assay/server"
-	"github.com/assaybench/assay/server/internal/postgres"
+	"github.com/assaybench/assay/server/internal/pgtest"
 	"github.com/assaybench/assay/standard"
 )
 
-var (
-	clusterURL string
-	seeds      atomic.Uint64
-)
+var seeds atomic.Uint64
 
-func TestMain(m *testing.M) {
-	dir := must(os.MkdirTemp("", "assay-audit-test-"))
-	cluster := must(postgres.Start(context.Background(), dir, os.Stderr))
-	clusterURL = cluster.URL()
-	code := m.Run()
-	if err := errors.Join(cluster.Stop(), os.RemoveAll(dir)); err != nil {
-		fmt.Println(err)
-		code = 1
-	}
-	os.Exit(code)
-}
+func TestMain(m *testing.M) { pgtest.Main(m) }
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -75,28 +60,16 @@ func wantError(t *testing.T, err error, texts ...string) {
 	}
 }
 
-func databaseURL(name string) string { return strings.Replace(clusterURL, "/assay?", "/"+name+"?", 1) }
-
-func execute(t *testing.T, url, sql string, args ...any) (rows int64) {
-	t.Helper()
-	ctx := context.Background() // cleanups call it too
-	conn := must(pgx.Connect(ctx, url))
-	defer conn.Close(ctx)
-	tag, err := conn.Exec(ctx, sql, args...)
-	check(t, err)
-	return tag.RowsAffected()
-}
-
 // tamper changes rows as the database's owner can, with its guards out of the way.
 func (s *site) tamper(sql string, args ...any) {
 	s.t.Helper()
-	execute(s.t, s.config.DatabaseURL, `DO $$ DECLARE c record; BEGIN
+	pgtest.Exec(s.t, s.database, `DO $$ DECLARE c record; BEGIN
 		FOR c IN SELECT conrelid::regclass AS t, conname FROM pg_constraint WHERE contype = 'f' LOOP
 			EXECUTE format('ALTER TABLE %s DROP CONSTRAINT %I', c.t, c.conname);
 		END LOOP;
 		DROP FUNCTION IF EXISTS refuse_change CASCADE;
 	END $$`)
-	if execute(s.t, s.config.DatabaseURL, sql, args...) == 0 {
+	if pgtest.Exec(s.t, s.database, sql, args...) == 0 {
 		s.t.Fatalf("%s changed nothing", sql)
 	}
 }
@@ -104,7 +77,7 @@ func (s *site) tamper(sql string, args ...any) {
 // snapshot returns a function that undoes all tampering, far sooner than a restore would.
 func (s *site) snapshot() (undo func()) {
 	each := func(sql string) {
-		execute(s.t, s.config.DatabaseURL, `DO $$ DECLARE t record; BEGIN
+		pgtest.Exec(s.t, s.database, `DO $$ DECLARE t record; BEGIN
 			FOR t IN SELECT table_name AS name, string_agg(column_name, ', ') AS columns FROM information_schema.columns
 			         WHERE table_schema = 'public' AND is_generated = 'NEVER' GROUP BY table_name LOOP
 				EXECUTE format('`+sql+`', t.name, t.columns);
@@ -115,13 +88,6 @@ func (s *site) snapshot() (undo func()) {
 	return func() {
 		each(`DELETE FROM %1$s; INSERT INTO %1$s (%2$s) OVERRIDING SYSTEM VALUE SELECT %2$s FROM saved.%1$s`)
 	}
-}
-
-func copyDatabase(t *testing.T, template string) string {
-	name := "test_" + records.NewID()
-	execute(t, clusterURL, "CREATE DATABASE "+name+" TEMPLATE "+template)
-	t.Cleanup(func() { execute(t, clusterURL, "DROP DATABASE "+name+" WITH (FORCE)") })
-	return name
 }
 
 // A site is a server at an address that outlasts restarts, where a test can come between it and its clients.
@@ -148,13 +114,13 @@ func newSite(t *testing.T) *site {
 		}
 	}))
 	s.url = front.URL
-	s.start(copyDatabase(t, "template1"))
+	s.start(pgtest.Migrated(t))
 	t.Cleanup(func() { front.Close(); s.stop() })
 	return s
 }
 
 func (s *site) start(database string) {
-	s.database, s.config.DatabaseURL = database, databaseURL(database)
+	s.database, s.config.DatabaseURL = database, pgtest.URL(database)
 	s.server, s.admin = must(server.Start(s.t.Context(), s.config)), must(server.OpenAdmin(s.t.Context(), s.config))
 	s.target.Store(must(url.Parse(s.server.URL())))
 	s.c = must(client.New(s.url))
@@ -165,12 +131,12 @@ func (s *site) stop() { check(s.t, errors.Join(s.admin.Close(), s.server.Close()
 func (s *site) backup() string {
 	s.stop()
 	defer s.start(s.database)
-	return copyDatabase(s.t, s.database)
+	return pgtest.Create(s.t, "TEMPLATE "+s.database)
 }
 
 func (s *site) restore(backup string) {
 	s.stop()
-	s.start(copyDatabase(s.t, backup))
+	s.start(pgtest.Create(s.t, "TEMPLATE "+backup))
 }
 
 func (s *site) intercept(hook func(http.ResponseWriter, *http.Request) bool) { s.hook.Store(&hook) }
@@ -242,14 +208,20 @@ func (f file) corrected(hardware string) file {
 
 func measured(t *testing.T, publisher string) file {
 	run := evidencetest.NewRun(t, seeds.Add(1))
+	run.Plan.Samples = 1 // every audit derives it again, twice
 	data, artifacts := run.Record(run.Cell(evidencetest.Cold(1, 1000)), publisher)
 	return file{data, artifacts}
 }
 
-// foreign is another harness's record, which names a publisher.
+var sample = sync.OnceValue(func() *records.Record {
+	return must(records.Parse(must(os.ReadFile("../../../examples/samples/olir-record.json"))))
+})
+
+// foreign is a small record of another harness, which names a publisher.
 func foreign(publisher string) file {
-	sample := string(must(os.ReadFile("../../../examples/samples/olir-record.json")))
-	return file{data: []byte(strings.NewReplacer("93f3eb0f88f141a897062601", records.NewID(), "Skilak Keep", publisher).Replace(sample))}
+	r := *sample()
+	r.ID, r.Publisher.Name, r.Metrics = records.NewID(), &publisher, r.Metrics[:1]
+	return file{data: must(r.Encode())}
 }
 
 func (s *site) publish(key *signing.Key, f file) file {

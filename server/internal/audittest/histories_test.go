@@ -285,6 +285,7 @@ func (m *model) compareZips() {
 }
 
 func TestRandomHistories(t *testing.T) {
+	t.Parallel()
 	seen := map[string]bool{}
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

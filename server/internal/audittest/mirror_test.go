@@ -29,6 +29,7 @@ func contents(t *testing.T, dir string) map[string]string {
 }
 
 func TestAMirrorFetchesOnlyWhatItLacks(t *testing.T) {
+	t.Parallel()
 	s, dir := newSite(t), t.TempDir()
 	if m := s.audit(dir); m.Log.Size != 0 {
 		t.Errorf("an empty server gave %+v", m)
@@ -70,6 +71,7 @@ func TestAMirrorFetchesOnlyWhatItLacks(t *testing.T) {
 }
 
 func TestAMirrorResumes(t *testing.T) {
+	t.Parallel()
 	s, whole, dir := newStory(t), t.TempDir(), t.TempDir()
 	s.audit(whole)
 	for limit := int64(1); ; limit += 7 {

@@ -16,6 +16,7 @@ import (
 	"github.com/assaybench/assay/internal/evidencetest"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
+	"github.com/assaybench/assay/server/internal/pgtest"
 	"github.com/assaybench/assay/standard"
 )
 
@@ -29,6 +30,7 @@ func (s *site) complaints(dir string) string {
 }
 
 func TestAMirrorCatchesEditsInPostgres(t *testing.T) {
+	t.Parallel()
 	s, copied := newStory(t), t.TempDir()
 	s.audit(copied)
 	undo := s.snapshot()
@@ -137,11 +139,12 @@ func (s *site) forge(edit func([]ledger.Entry) []ledger.Entry) {
 	s.tamper(`DELETE FROM checkpoints`)
 	s.tamper(`INSERT INTO log SELECT n - 1, entry, hashes FROM unnest($1::bytea[], $2::bytea[]) WITH ORDINALITY AS t (entry, hashes, n)
 		ON CONFLICT (seq) DO UPDATE SET entry = excluded.entry, hashes = excluded.hashes`, leaves, hashes)
-	execute(s.t, s.config.DatabaseURL, `INSERT INTO events SELECT seq, 'takedown', now() FROM log ON CONFLICT DO NOTHING`)
+	pgtest.Exec(s.t, s.database, `INSERT INTO events SELECT seq, 'takedown', now() FROM log ON CONFLICT DO NOTHING`)
 	s.start(s.database)
 }
 
 func TestAMirrorCatchesWhatNoPublisherSigned(t *testing.T) {
+	t.Parallel()
 	s, dir := newStory(t), t.TempDir()
 	undo := s.snapshot()
 	type log = []ledger.Entry

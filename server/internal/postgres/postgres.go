@@ -18,6 +18,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -35,6 +36,7 @@ const stopGrace = 30 * time.Second
 // A Server is a running Postgres.
 type Server struct {
 	dir      string // the data folder, absolute
+	scratch  bool
 	claim    *claim
 	log      *logFile
 	bin      string // the folder of Postgres's programs
@@ -49,6 +51,15 @@ type Server struct {
 // Start starts Postgres on the cluster in dataDir, first installing the one and creating the other if need be.
 // The context bounds only the start: the server runs until [Server.Stop], or until this process ends.
 func Start(ctx context.Context, dataDir string, progress io.Writer) (*Server, error) {
+	return startIn(ctx, dataDir, progress, false)
+}
+
+// StartScratch is [Start] for data that need not outlast a power cut, such as tests'. It never waits for the disk.
+func StartScratch(ctx context.Context, dataDir string, progress io.Writer) (*Server, error) {
+	return startIn(ctx, dataDir, progress, true)
+}
+
+func startIn(ctx context.Context, dataDir string, progress io.Writer, scratch bool) (*Server, error) {
 	dir, err := filepath.Abs(dataDir)
 	if err != nil {
 		return nil, err
@@ -59,7 +70,7 @@ func Start(ctx context.Context, dataDir string, progress io.Writer) (*Server, er
 	if progress == nil {
 		progress = io.Discard
 	}
-	s := &Server{dir: dir}
+	s := &Server{dir: dir, scratch: scratch}
 	if s.claim, err = claimFolder(ctx, dir); err != nil {
 		return nil, err
 	}
@@ -120,7 +131,7 @@ func (s *Server) options() []string {
 		"listen_addresses=",
 		"port=" + port,
 		"unix_socket_directories=" + s.socket,
-		"fsync=on",
+		"fsync=" + strconv.FormatBool(!s.scratch),
 		"synchronous_commit=on",
 		"log_destination=stderr",
 		"logging_collector=off",
