@@ -15,8 +15,8 @@ type run struct{ publisher, id, protocol, plan, setup string }
 
 // A promise is an announcement that has been verified.
 type promise struct {
-	run   run
-	cells []records.Cell
+	run  run
+	said *records.Announcement
 }
 
 // A result is a record of a run.
@@ -129,12 +129,13 @@ func (m *mirror) checkAccount(e event, concerns *[]string) error {
 			*concerns = append(*concerns, m.concerns(r.SHA256)...)
 		}
 	}
-	want := api.Announced{Statement: e.Statement, Publisher: e.Publisher, LogIndex: e.index, Time: e.Time, KeyCompromised: m.state.Keys[e.Key].Doubted(e.Time)}
-	if err := differ(stated.Announced, want); err != nil {
+	logged := api.Announced{Statement: e.Statement, Publisher: e.Publisher, LogIndex: e.index, Time: e.Time, KeyCompromised: m.state.Keys[e.Key].Doubted(e.Time)}
+	if err := differ(stated, api.NewAnnouncement(logged, p.said, stated.Cells)); err != nil {
 		return err
 	}
-	if len(stated.Cells) != len(p.cells) {
-		return untruef("it accounts for %d cells, and the plan has %d", len(stated.Cells), len(p.cells))
+	cells := standard.Cells(p.said.Plan)
+	if len(stated.Cells) != len(cells) {
+		return untruef("it accounts for %d cells, and the plan has %d", len(stated.Cells), len(cells))
 	}
 	results := map[string][]result{}
 	for _, r := range m.results[p.run] {
@@ -142,7 +143,7 @@ func (m *mirror) checkAccount(e event, concerns *[]string) error {
 			results[r.cell] = append(results[r.cell], r)
 		}
 	}
-	for i, cell := range p.cells {
+	for i, cell := range cells {
 		// Only its evidence says which run a record is of.
 		if slices.ContainsFunc(stated.Cells[i].Records, func(shown api.AccountedRecord) bool {
 			r := m.state.Records[shown.SHA256]

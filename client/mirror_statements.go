@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/assaybench/assay/client/internal/mirrordir"
+	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/signing"
-	"github.com/assaybench/assay/standard"
 )
 
 // auditStatements copies and checks the keys and statements of the entries that it has not seen.
@@ -79,10 +79,10 @@ func (m *mirror) copyStatement(entries []event) error {
 	}
 	switch act := act.(type) {
 	case *records.Withdrawal:
-		m.reasons[digest] = act.Reason
+		m.reasons[digest] = api.Line(act.Reason, records.MaxReasonRunes)
 	case *records.Announcement:
 		of := run{first.Publisher, act.RunID, act.ProtocolSHA256, first.Subject, act.SetupSHA256}
-		m.promises[digest] = promise{of, standard.Cells(act.Plan)}
+		m.promises[digest] = promise{of, act}
 		if _, again := m.announced[of]; !again {
 			m.announced[of] = entries[0]
 		}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/standard"
 )
 
@@ -36,6 +37,26 @@ type Announcement struct {
 	Plan     *records.Plan `json:"plan,omitzero"`
 	Tally    *Tally        `json:"tally,omitzero"`
 	Cells    []Account     `json:"cells,omitempty"` // left out of lists
+}
+
+// NewAnnouncement is how a statement and the accounts of its cells are shown.
+func NewAnnouncement(logged Announced, said *records.Announcement, cells []Account) Announcement {
+	t := new(Tally)
+	counts := map[string]*int{
+		Published: &t.Published, standard.Limited: &t.Limited, standard.Failed: &t.Failed, Missing: &t.Missing,
+		ledger.Superseded: &t.Superseded, ledger.Withdrawn: &t.Withdrawn,
+	}
+	for _, cell := range cells {
+		for _, word := range []string{cell.Status, cell.State} {
+			if n := counts[word]; n != nil {
+				*n++
+			}
+		}
+	}
+	return Announcement{
+		Announced: logged, RunID: said.RunID, Protocol: said.ProtocolSHA256, Setup: said.SetupSHA256[:32], Plan: &said.Plan, Tally: t, Cells: cells,
+		Model: Line(said.Model, MaxFieldRunes), Engine: Line(said.Engine, MaxFieldRunes), Hardware: Line(said.Hardware, MaxFieldRunes),
+	}
 }
 
 // A Tally counts an announcement's cells. Each is in one of the first four; the last two are among those with a record.

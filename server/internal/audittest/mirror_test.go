@@ -3,14 +3,17 @@ package audittest
 import (
 	"context"
 	"errors"
+	"io"
 	"io/fs"
 	"maps"
+	"math"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/records"
@@ -137,6 +140,43 @@ func TestWritesDuringAnAuditAreNoFault(t *testing.T) {
 	}
 	if v := must(s.reader("").Verify(t.Context(), files[4].digest())); v.Log.State != "withdrawn" || len(writes) > 0 {
 		t.Errorf("it is %s, and %d writes were never reached", v.Log.State, len(writes))
+	}
+}
+
+// A server shows text on one line and numbers as Postgres keeps them. No publisher may turn that into a fault of the server's.
+func TestWhatAPublisherMayWriteIsNoFault(t *testing.T) {
+	s := newSite(t)
+	key := s.join("Lab")
+	const text = " two\nlines, \x1b[31m\x00 and a \u202e "
+	r := must(records.Parse(foreign("Lab").data))
+	r.Publisher.Name, r.System.Hardware = new(text), new(strings.Repeat(text, 100))
+	for i := range r.Metrics {
+		r.Metrics[i].Value = new(math.Copysign(0, -1))
+	}
+	odd := s.publish(key, file{data: must(r.Encode())})
+	s.act(key, &records.Withdrawal{Records: []string{odd.digest()}, Reason: text})
+	plan := announcement(measured(t, "Lab"))
+	plan.Hardware = text
+	s.act(key, plan)
+	s.act(key, &records.Revocation{Revoked: key.Public().Digest(), Reason: text, CompromisedAt: time.Unix(1e9, 123456789).In(time.FixedZone("", 3600))})
+	s.audit(t.TempDir())
+	must(s.c.Verify(t.Context(), odd.digest()))
+}
+
+func TestAMirrorCountsAnAnnouncementsCellsItself(t *testing.T) {
+	s := newSite(t)
+	route := "/api/v1/announcements/" + s.act(s.join("Lab"), announcement(measured(t, "Lab"))).Statement
+	reply := must(http.Get(s.server.URL() + route))
+	defer reply.Body.Close()
+	flattering := strings.Replace(string(must(io.ReadAll(reply.Body))), `"published":0`, `"published":9`, 1)
+	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Path == route {
+			_, _ = io.WriteString(w, flattering)
+		}
+		return r.URL.Path == route
+	})
+	if got := s.complaints(t.TempDir()); !strings.Contains(got, "tally.published as 9") {
+		t.Errorf("the mirror says %q", got)
 	}
 }
 

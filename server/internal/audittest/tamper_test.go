@@ -62,8 +62,8 @@ func TestAMirrorCatchesEditsInPostgres(t *testing.T) {
 		{`state as "withdrawn"`, `UPDATE withdrawals SET submission = ` + submission, []any{current}},
 		{`state as "current" where the log and the signed files give "superseded"`, `DELETE FROM successions`, nil},
 		{"correction as nothing", `UPDATE successions SET correction = false`, nil},
-		{"withdrawal as", `UPDATE statements SET reason = 'a typing slip' WHERE reason = 'throttled'`, nil},
-		{"takedowns as", `UPDATE takedowns SET reason = 'at its own request'`, nil},
+		{`withdrawal.reason as "a typing slip"`, `UPDATE statements SET reason = 'a typing slip' WHERE reason = 'throttled'`, nil},
+		{`takedowns[0].reason as "at its own request"`, `UPDATE takedowns SET reason = 'at its own request'`, nil},
 		{`evidence as "recomputed"`, `DELETE FROM losses WHERE record_sha256 = $1`, []any{s.gone.digest()}},
 		// Keys and statements.
 		{"key_compromised as nothing", `UPDATE revocations SET compromised_at = NULL WHERE key_sha256 = $1`, []any{stolen}},

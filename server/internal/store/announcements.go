@@ -116,28 +116,16 @@ func (s *Store) account(ctx context.Context, row announcementRow) (api.Announcem
 	if err != nil {
 		return api.Announcement{}, fmt.Errorf("statement %s is damaged in the database: %s", row.Statement, err.Error()) // no fault of the request
 	}
-	a := api.Announcement{
-		Announced: row.Announced, RunID: said.RunID, Protocol: said.ProtocolSHA256, Setup: said.SetupSHA256[:32], Plan: &said.Plan, Tally: &api.Tally{},
-		Model: api.Line(said.Model, api.MaxFieldRunes), Engine: api.Line(said.Engine, api.MaxFieldRunes), Hardware: api.Line(said.Hardware, api.MaxFieldRunes),
-	}
 	accounts, err := s.accounts(ctx, row.LogIndex)
-	t := a.Tally
-	counts := map[string]*int{
-		api.Published: &t.Published, standard.Limited: &t.Limited, standard.Failed: &t.Failed, api.Missing: &t.Missing,
-		ledger.Superseded: &t.Superseded, ledger.Withdrawn: &t.Withdrawn,
-	}
+	var cells []api.Account
 	for _, cell := range standard.Cells(said.Plan) {
 		account, held := accounts[cell.ID()]
 		if !held {
 			account = api.Account{Cell: cell.ID(), Status: api.Missing}
 		}
-		*counts[account.Status]++
-		if n := counts[account.State]; n != nil {
-			*n++
-		}
-		a.Cells = append(a.Cells, account)
+		cells = append(cells, account)
 	}
-	return a, err
+	return api.NewAnnouncement(row.Announced, said, cells), err
 }
 
 // read takes what was announced from the statement itself, so that a takedown leaves no copy.
