@@ -1,6 +1,7 @@
 package records
 
 import (
+	"strings"
 	"time"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
@@ -127,6 +128,10 @@ func ParseAct(predicateType string, predicate []byte) (Act, error) {
 		if known, schema := a.form(); known == predicateType {
 			if err := decode(predicate, 1<<20, schema, a); err != nil {
 				return nil, err
+			}
+			// To Go's patterns only ASCII is blank, and a page takes a blank reason for one that was taken down.
+			if w, ok := a.(*Withdrawal); ok && strings.TrimSpace(w.Reason) == "" {
+				return nil, Invalidf("/reason", "is blank; say why the records are withdrawn")
 			}
 			return a, nil
 		}

@@ -70,6 +70,7 @@ func TestWithdrawalLimits(t *testing.T) {
 		{Binding: binding(key), Records: digests, Reason: "x"},
 		{Binding: binding(key), Records: digests[:1], Reason: longest + "x"},
 		{Binding: binding(key), Records: digests[:1], Reason: " "},
+		{Binding: binding(key), Records: digests[:1], Reason: "\u00a0"},
 		{Binding: binding(key), Records: []string{digests[0], digests[0]}, Reason: "x"},
 		{Binding: binding(key), Records: []string{"an-id"}, Reason: "x"},
 		{Binding: binding(key), Reason: "x"},
