@@ -57,12 +57,27 @@ type openRecord struct {
 }
 
 // openRecord checks a stored record again, which is what findings and charts are drawn from.
-func (s *service) openRecord(c echo.Context) (r *openRecord, err error) {
-	ctx := c.Request().Context()
-	r = &openRecord{}
-	if r.Record, err = s.findRecord(c); err != nil {
+func (s *service) openRecord(c echo.Context) (*openRecord, error) {
+	record, err := s.findRecord(c)
+	if err != nil {
 		return nil, err
 	}
+	return s.openFound(c.Request().Context(), record)
+}
+
+// openFound tries again if evidence was taken down since the record was found, which leaves it readable.
+func (s *service) openFound(ctx context.Context, record store.Record) (*openRecord, error) {
+	r, err := s.open(ctx, record)
+	if err != nil && record.Evidence != standard.Unavailable {
+		if now, _ := s.store.Record(ctx, record.SHA256); now.Evidence == standard.Unavailable {
+			return s.open(ctx, now)
+		}
+	}
+	return r, err
+}
+
+func (s *service) open(ctx context.Context, record store.Record) (r *openRecord, err error) {
+	r = &openRecord{Record: record}
 	if r.holding, err = s.holding(ctx, r.Record); err != nil {
 		return nil, err
 	}

@@ -83,7 +83,11 @@ func TestTakedownOfAnArtifactMarksEveryRecordThatReliedOnIt(t *testing.T) {
 	wantSame(t, "reliant", preview[0].Unavailable, []string{a.SHA256, b.SHA256})
 	unchanged()
 
+	found := must(s.server.db.Record(t.Context(), a.ID))
 	s.takeDown(t, setup)
+	if overtaken, err := newService(s.server.db.Store, nil, nil).openFound(t.Context(), found); err != nil || overtaken.Evidence != standard.Unavailable {
+		t.Errorf("a reader who found the record just before gets %v", err)
+	}
 	s.get(t, "/api/v1/artifacts/"+setup).want(t, http.StatusGone, "It held a token.")
 	d := s.detail(t, a.ID)
 	if !hasFinding(d, "evidence-unavailable") || slices.Contains(d.Artifacts, setup) || len(d.Takedowns) != 1 || d.Takedowns[0].Subject != setup {
