@@ -166,7 +166,8 @@ func TestWhatAPublisherMayWriteIsNoFault(t *testing.T) {
 func TestAMirrorCountsAnAnnouncementsCellsItself(t *testing.T) {
 	s := newSite(t)
 	route := "/api/v1/announcements/" + s.act(s.join("Lab"), announcement(measured(t, "Lab"))).Statement
-	reply := must(http.Get(s.server.URL() + route))
+	reply, err := http.Get(s.server.URL() + route)
+	check(t, err)
 	defer reply.Body.Close()
 	flattering := strings.Replace(string(must(io.ReadAll(reply.Body))), `"published":0`, `"published":9`, 1)
 	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
