@@ -62,22 +62,24 @@ func (m *mirror) settle(since int64, what string, fault error, concerns func() [
 	return m.fault(what, fault)
 }
 
-// auditLists checks that nothing is hidden from, added to or misstated in the lists by state and by publisher.
+// auditLists checks that nothing is hidden from, added to or misstated in the lists by state, publisher and signer.
 func (m *mirror) auditLists() error {
 	lists := map[string][]string{"": nil, "state=all": nil, "state=" + ledger.Superseded: nil, "state=" + ledger.Withdrawn: nil}
-	of := func(name string) string { return url.Values{"state": {"all"}, "publisher": {api.Fold(name)}}.Encode() }
+	by := func(filter, name string) string {
+		return url.Values{"state": {"all"}, filter: {api.Fold(name)}}.Encode()
+	}
 	for _, key := range m.state.Keys {
-		lists[of(key.Publisher)] = nil
+		lists[by("publisher", key.Publisher)], lists[by("submitted_by", key.Publisher)] = nil, nil
 	}
 	for _, digest := range slices.Sorted(maps.Keys(m.state.Records)) {
 		row := m.row(m.state.Records[digest])
-		queries := []string{"state=all", "state=" + row.State}
+		queries := []string{"state=all", "state=" + row.State, by("submitted_by", row.SubmittedBy)}
 		if row.State == ledger.Current {
 			queries[1] = "" // as a reader sees it first
 		}
 		for _, name := range []string{row.SubmittedBy, row.Publisher} {
 			if name != "" {
-				queries = append(queries, of(name))
+				queries = append(queries, by("publisher", name))
 			}
 		}
 		for _, query := range slices.Compact(queries) {

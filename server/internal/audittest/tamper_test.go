@@ -70,6 +70,7 @@ func TestAMirrorCatchesEditsInPostgres(t *testing.T) {
 		{"revoked_at as nothing", `DELETE FROM revocations WHERE key_sha256 <> $1`, []any{stolen}},
 		{"another key in its place", `UPDATE keys SET pem = $2 WHERE sha256 = $1`, []any{stolen, string(newKey().Public().PEM())}},
 		{`publisher as "Famous"`, `UPDATE publishers SET name = 'Famous' WHERE name = 'Other'`, nil},
+		{"it is hidden", `UPDATE publishers SET folded = 'nobody' WHERE name = 'Lab'`, nil},
 		{"not the statement that the log names", `UPDATE statements SET possession = $1 WHERE possession IS NOT NULL`, []any{must(s.lab.SignRecord(nil))}},
 		// Announcements.
 		{"the log announces it, and it is not listed", `DELETE FROM announcements WHERE event = (SELECT min(event) FROM announcements)`, nil},
