@@ -157,6 +157,8 @@ func useCosignKeys(t *testing.T, s *site) {
 	lab.cosign(password, "generate-key-pair")
 	lab.refuses(2, words("key show --key cosign.key"), "password is missing or wrong; set ASSAY_KEY_PASSWORD or COSIGN_PASSWORD")
 	lab.refuses(2, words("key show --key cosign.pub"), "not a private key")
+	lab.write("cut.key", must(os.ReadFile(lab.path("cosign.key")))[:200])
+	lab.refuses(2, words("key show --key cut.key"), "is damaged")
 	lab.refuses(2, words("key show --key absent.key"), "no such file")
 	lab.env = append(lab.env, "COSIGN_PASSWORD="+password)
 	lab.ok("join", s.url, "--key", "cosign.key", "--invite", s.invitation("Cosigner"))
@@ -176,7 +178,7 @@ func useCosignKeys(t *testing.T, s *site) {
 	}
 
 	lab.write("a.key", plainKey())
-	lab.write("b.key", plainKey())
+	lab.write("b.key", append([]byte("-----BEGIN EC PARAMETERS-----\nBggqhkjOPQMBBw==\n-----END EC PARAMETERS-----\n"), plainKey()...)) // as OpenSSL writes one
 	lab.ok(words("key rotate --to a.key")...)
 	for range 2 {
 		if output := lab.ok(words("key rotate --key a.key --to b.key")...); strings.Contains(output, "kept as") {

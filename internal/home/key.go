@@ -1,14 +1,15 @@
 package home
 
 import (
-	"bytes"
 	"cmp"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/assaybench/assay/internal/atomicfile"
 	"github.com/assaybench/assay/internal/textfile"
@@ -16,7 +17,7 @@ import (
 )
 
 // ErrNoKey is returned by [Home.Key] on a machine that has none yet.
-var ErrNoKey = errors.New("this machine has no signing key; `assay join URL --invite TOKEN` makes and enrols one")
+var ErrNoKey = errors.New("this machine has no signing key; `assay join URL --invite TOKEN` makes and enrols one, and --key FILE gives another")
 
 // An opened key comes with what is needed to store it again.
 type opened struct {
@@ -58,31 +59,42 @@ func (h Home) open(path string, passwords ...string) (k opened, err error) {
 	} else if err != nil {
 		return k, err
 	}
-	if !bytes.Contains(k.pem, []byte("PRIVATE KEY-----")) {
-		return k, fmt.Errorf("%s is not a private key in PEM; restore the file, or give one such as cosign.key", path)
+	block := privateBlock(k.pem)
+	if block == nil {
+		return k, fmt.Errorf("%s is not a private key in PEM, or is damaged; restore the file, or give one such as cosign.key", path)
 	}
+	private := pem.EncodeToMemory(block)
 	// A wrong guess costs a fifth of a second, so the empty password comes last and none is tried twice.
 	passwords = append(slices.DeleteFunc(slices.Concat(passwords, h.Passwords), func(p string) bool { return p == "" }), "")
 	for _, k.password = range slices.Compact(passwords) {
-		if k.key, err = signing.ParseKey(k.pem, k.password); err == nil {
+		if k.key, err = signing.ParseKey(private, k.password); err == nil {
 			return k, nil
 		}
 	}
 	switch {
 	case !errors.Is(err, signing.ErrUnopened):
 		return k, fmt.Errorf("%s: %w", path, err)
-	case !bytes.Contains(k.pem, []byte("ENCRYPTED")):
+	case !strings.Contains(block.Type, "ENCRYPTED"):
 		return k, fmt.Errorf("%s is damaged; restore the file", path)
 	case h.Ask != nil:
 		if k.password, err = h.Ask(path); err != nil {
 			return k, err
 		}
-		k.key, err = signing.ParseKey(k.pem, k.password)
+		k.key, err = signing.ParseKey(private, k.password)
 	}
 	if errors.Is(err, signing.ErrUnopened) {
 		err = fmt.Errorf("%s: the password is missing or wrong; set ASSAY_KEY_PASSWORD or COSIGN_PASSWORD to it, or restore the file", path)
 	}
 	return k, err
+}
+
+// privateBlock finds the key in a file, where `openssl ecparam -genkey` puts the curve before it.
+func privateBlock(data []byte) (block *pem.Block) {
+	for {
+		if block, data = pem.Decode(data); block == nil || strings.HasSuffix(block.Type, "PRIVATE KEY") {
+			return block
+		}
+	}
 }
 
 // EnsureKey loads the signing key, making one if there is none. It never replaces a key.
@@ -94,11 +106,11 @@ func (h Home) EnsureKey() (*signing.Key, error) {
 	if len(h.Passwords) > 0 {
 		password = h.Passwords[0]
 	}
-	pem, err := signing.GenerateKey(password)
+	generated, err := signing.GenerateKey(password)
 	if err != nil {
 		return nil, err
 	}
-	if err := atomicfile.Create(h.ownKey(), pem, 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := atomicfile.Create(h.ownKey(), generated, 0o600); err != nil && !errors.Is(err, fs.ErrExist) {
 		return nil, cannotKeep(err)
 	}
 	return h.Key()
