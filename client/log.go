@@ -186,7 +186,7 @@ func (c *Client) judge(ctx context.Context, known pins.Pins, now Log, accept Acc
 		return next, nil, err
 	case accept.Rewrite:
 		next.Abandoned = append(slices.Clone(was.Abandoned), was.Checkpoint)
-		news = append(news, fmt.Sprintf("Accepted a log of %d entries in place of the one of %d. What was published since they parted must be submitted again.", now.Size, was.Tree().N))
+		news = append(news, fmt.Sprintf("Accepted a log of %d entries in place of the one of %d. Whatever was submitted, withdrawn or revoked since they parted must be done again.", now.Size, was.Tree().N))
 	default:
 		return next, nil, fmt.Errorf("%w; tell its operator, and only if you accept the loss run `assay pin %s --accept-rewrite`", err, c.shown)
 	}

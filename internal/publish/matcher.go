@@ -35,7 +35,7 @@ func (m *matcher) findOwn(ctx context.Context) (err error) {
 	if slices.ContainsFunc(m.locals, func(l *local) bool { return l.signed == nil }) {
 		info, err = m.Identity(ctx)
 	} else { // a machine with no key may be carrying it
-		info, err = m.Client.Key(ctx, m.locals[0].signed.KeyDigest)
+		info, err = m.enrolled(ctx, m.locals[0].signed.KeyDigest)
 	}
 	if err != nil {
 		return err

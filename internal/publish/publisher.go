@@ -105,7 +105,7 @@ func (p *Publisher) stranded(ctx context.Context, err error) error {
 func (p *Publisher) enrolment(ctx context.Context, key *signing.Key) (client.KeyInfo, error) {
 	digest := key.Public().Digest()
 	if p.Client != nil {
-		info, err := p.Client.Key(ctx, digest)
+		info, err := p.enrolled(ctx, digest)
 		if status(err) == http.StatusNotFound {
 			err = p.stranded(ctx, fmt.Errorf("%s does not know this machine's key; run `assay join %[1]s --invite TOKEN`", p.Client.URL()))
 		}
@@ -120,6 +120,16 @@ func (p *Publisher) enrolment(ctx context.Context, key *signing.Key) (client.Key
 		p.Notify("A rotation of this key was cut short, so the server may have revoked it. `assay key rotate` finishes that.")
 	}
 	return client.KeyInfo{Digest: digest, Publisher: name}, input(err)
+}
+
+// enrolled is the first thing that any work asks of a server, so it begins with the log: what a server that has been
+// rolled back says of keys and records would pass for a mistake of the user's, or for work that is done.
+func (p *Publisher) enrolled(ctx context.Context, digest string) (client.KeyInfo, error) {
+	// Any other failure shows at the next request, unless it is that of an older server, which has no log.
+	if _, err := p.Client.Pin(ctx, client.Accept{}); errors.Is(err, client.ErrLogChanged) {
+		return client.KeyInfo{}, err
+	}
+	return p.Client.Key(ctx, digest)
 }
 
 // act signs and posts an act, and keeps its proof.
