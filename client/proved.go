@@ -41,6 +41,11 @@ type Logged struct {
 	Takedowns   []Notice `json:"takedowns,omitempty"` // of its artifacts
 }
 
+// Doubted reports whether the record was published after its key's stated time of compromise.
+func (l *Logged) Doubted() bool {
+	return ledger.Key{CompromisedAt: l.CompromisedAt}.Doubted(l.PublishedAt)
+}
+
 // An event is an entry that a log is known to hold.
 type event struct {
 	ledger.Entry

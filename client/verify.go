@@ -29,7 +29,7 @@ type Verified struct {
 // Findings are those of the record, and those that follow from the log.
 func (v *Verified) Findings() []standard.Finding {
 	findings := v.Checked.Findings()
-	if log := v.Log; log != nil && (ledger.Key{CompromisedAt: log.CompromisedAt}).Doubted(log.PublishedAt) {
+	if log := v.Log; log != nil && log.Doubted() {
 		findings = append(findings, standard.KeyCompromised(log.PublishedAt, log.CompromisedAt))
 	}
 	if v.Checked.Level == standard.Unavailable {
@@ -149,7 +149,7 @@ func (c *Client) verifyLogged(ctx context.Context, log *Log, stated Row) (*Verif
 	proved := stated
 	proved.SHA256, proved.Evidence, proved.KeyDigest, proved.SubmittedBy = v.SHA256, v.Checked.Level, v.KeyDigest, v.SubmittedBy
 	proved.LogIndex, proved.PublishedAt, proved.State, proved.Successor = v.Log.Index, v.Log.PublishedAt, v.Log.State, v.Log.Successor
-	proved.KeyCompromised = ledger.Key{CompromisedAt: v.Log.CompromisedAt}.Doubted(v.Log.PublishedAt)
+	proved.KeyCompromised = v.Log.Doubted()
 	if err := differ(stated, proved); err != nil {
 		return nil, c.untrue("%w", err)
 	}

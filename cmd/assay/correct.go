@@ -37,14 +37,14 @@ func correctCommand() *cobra.Command {
 			return judged(err)
 		}
 		result := corrected{ID: c.ID, State: "would correct", Corrects: c.Of.Checked.Record.ID, Corrections: c.Changes}
-		if c.Doubted() && !c.Done {
+		if c.Of.Log.Doubted() && !c.Done {
 			hint("Record %s was signed by the key %.12s after its time of compromise, so it may not be yours.", result.Corrects, c.Of.KeyDigest)
 		}
 		switch {
 		case c.Done:
 			result.State = "already corrected"
 		case !*dryRun:
-			if c.Doubted() {
+			if c.Of.Log.Doubted() {
 				if err := yes.to(ctx, "put your signature to all of that record"); err != nil {
 					return err
 				}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assaybench/assay/internal/atomicfile"
+	"github.com/assaybench/assay/standard"
 )
 
 func getCommand() *cobra.Command {
@@ -17,7 +18,7 @@ func getCommand() *cobra.Command {
 		Use:   "get ID --out FILE.zip",
 		Short: "Download a record with all that `assay verify` needs when the server is gone",
 		Long: "Download a record with its signature, evidence and proofs from the log, which is all that `assay verify` needs when the server is gone.\n\n" +
-			"ID is the record's id, its file's SHA-256, or the address of its page. Nothing is written unless it verifies.",
+			"ID is the record's id, its file's SHA-256, or the address of its page. Nothing is written unless it verifies, but for evidence that was taken down.",
 		Args: arguments(1, 1),
 	}
 	out := cmd.Flags().String("out", "", "`FILE` to write (default: the record's id, with .zip)")
@@ -48,7 +49,9 @@ func getCommand() *cobra.Command {
 		}
 		say("saved  %s  %s  %s  %s  %s", id, v.Checked.Level, v.Log.State, path, humanize.IBytes(uint64(len(zip))))
 		printFindings(v.Findings())
-		hint("Another machine verifies it with: assay verify %s --log-key %s", shellquote.Join(path), shellquote.Join(v.Log.Trust.Key))
+		if v.Checked.Level != standard.Unavailable {
+			hint("Another machine verifies it with: %s", shellquote.Join("assay", "verify", path, "--log-key", v.Log.Trust.Key))
+		}
 		return nil
 	}
 	return cmd

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -13,7 +12,6 @@ import (
 
 	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/reproduce"
-	"github.com/assaybench/assay/records/ledger"
 )
 
 // reproduceFlags replace what a record gives. Each is named after its key in a plan.
@@ -57,8 +55,8 @@ func reproduceCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		v, err := verifyOriginal(ctx, args[0], *server, logKey)
-		if err != nil {
+		v, err := verifyRecord(ctx, args[0], *server, logKey)
+		if err != nil && !errors.Is(err, client.ErrUnavailable) { // of that, New says what can be done instead
 			return err
 		}
 		r, err := reproduce.New(v.Checked, own)
@@ -108,25 +106,6 @@ func ownChoices(cmd *cobra.Command) (map[string]string, error) {
 	return own, nil
 }
 
-// verifyOriginal lets through a record that has lost evidence, for [reproduce.New] to say what can be done instead.
-func verifyOriginal(ctx context.Context, arg, server string, logKey trustedKey) (v *client.Verified, err error) {
-	if namesFile(arg) {
-		v, err = openZip(arg, logKey)
-	} else {
-		var c *client.Client
-		url, id := recordAddress(server, arg)
-		if c, err = logKey.connect(ctx, url); err != nil {
-			return nil, err
-		}
-		v, err = c.Verify(ctx, id)
-		err = failed(err)
-	}
-	if errors.Is(err, client.ErrUnavailable) {
-		return v, nil
-	}
-	return v, err
-}
-
 func warnOfFate(v *client.Verified) {
 	hint("Verified record %s, published by %q.", v.Checked.Record.ID, v.SubmittedBy)
 	log := v.Log
@@ -139,7 +118,7 @@ func warnOfFate(v *client.Verified) {
 	if log.Successor != "" {
 		hint("Warning: it has been superseded by %s.", log.SuccessorID)
 	}
-	if (ledger.Key{CompromisedAt: log.CompromisedAt}).Doubted(log.PublishedAt) {
+	if log.Doubted() {
 		hint("Warning: its key is reported compromised, so it may not be that publisher's.")
 	}
 }
@@ -154,8 +133,7 @@ func acceptBorrowed(ctx context.Context, r *reproduce.Reproduction, given string
 	case !atTerminal():
 		return "", fmt.Errorf("nothing has been run; if you trust what is shown above, add --accept %s", token)
 	}
-	answer, _ := ask(ctx, "Run it with these? [y/N] ", func() (string, error) { return bufio.NewReader(os.Stdin).ReadString('\n') })
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+	if !agrees(ctx, "Run it with these?") {
 		return "", failed(errors.New("nothing has been run; --set args=, --set env=, --image and --model replace what the record gives"))
 	}
 	return r.Token(), nil

@@ -15,7 +15,8 @@ import (
 )
 
 func TestAReaderNeedsNoServer(t *testing.T) {
-	operator, lab, reader, stranger := newMachine(t), newMachine(t), newMachine(t), newMachine(t)
+	t.Parallel()
+	operator, lab, reader, stranger := newMachine(t), keyedMachine(t), newMachine(t), newMachine(t)
 	server, url := operator.serve("127.0.0.1:0")
 	key := strings.TrimSpace(string(get(t, url+"/log/key")))
 	otherKey := must(ledger.NewSigner(must(ledger.GenerateKey(must(ledger.KeyOrigin(key)))))).PublicKey()
@@ -45,7 +46,9 @@ func TestAReaderNeedsNoServer(t *testing.T) {
 	reader.refuses(2, []string{"mirror", url, "--out", "."}, "holds other files")
 
 	fresh := strings.TrimSpace(operator.ok("admin", "replace-log-key", "--yes", "--data", "data"))
-	lab.refuses(1, words("submit run"), "key has changed", "assay pin "+url+" --log-key")
+	for _, command := range []string{"submit run", "key rotate", "withdraw --dry-run " + id} {
+		lab.refuses(1, words(command), "key has changed", "assay pin "+url+" --log-key KEY`\n")
+	}
 	lab.ok("pin", "--log-key", fresh)
 	lab.says(lab.ok("verify", id), "verified  "+id, regexp.QuoteMeta(fresh))
 	server.stop(syscall.SIGINT)
@@ -60,6 +63,9 @@ func TestAReaderNeedsNoServer(t *testing.T) {
 	stranger.write("log key.txt", []byte("\ufeff"+key+"\r\n"))
 	stranger.says(stranger.ok("verify", zip, "--log-key", "log key.txt"), "^verified", "because you gave it")
 	stranger.refuses(1, []string{"verify", zip, "--log-key", otherKey}, "forged")
+	stranger.fails(1, []string{"verify", zip, "--log-key", otherKey, "--json"}, `"ok": false`, `"error": ".*forged`)
+	reader.write("home/logs.json", nil)
+	reader.refuses(2, words("verify x.zip"), `^assay: \S+logs.json is damaged`)
 	stranger.write("cut.zip", must(os.ReadFile(zip))[:1000])
 	stranger.refuses(2, words("verify cut.zip"), "cut short")
 	stranger.refuses(2, words("verify absent.zip"), "assay get")

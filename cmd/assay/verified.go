@@ -12,16 +12,13 @@ import (
 
 // printVerified prints what was found, which with an error falls short of verified.
 func printVerified(v *client.Verified, shortfall error, asJSON bool) error {
-	if v == nil {
-		return failed(shortfall)
-	}
 	proved, unproved := proofs(v)
 	if asJSON {
 		result := map[string]any{
 			"ok": shortfall == nil, "id": v.Checked.Record.ID, "sha256": v.SHA256, "evidence": v.Checked.Level, "key_sha256": v.KeyDigest,
 			"submitted_by": v.SubmittedBy, "unverified_claim": v.Claimed, "findings": v.Findings(), "log": v.Log, "proved": proved, "not_proved": unproved,
 		}
-		return errors.Join(printJSON(result), failed(shortfall))
+		return errors.Join(printJSON(result), shortfall)
 	}
 	verdict, heading := "verified", "Proved:"
 	if shortfall != nil {
@@ -44,7 +41,7 @@ func printVerified(v *client.Verified, shortfall error, asJSON bool) error {
 		say("  Findings:")
 		printFindings(findings)
 	}
-	return failed(shortfall)
+	return shortfall
 }
 
 func sayList(heading string, lines []string) {

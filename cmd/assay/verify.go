@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/home"
+	"github.com/assaybench/assay/internal/pins"
 	"github.com/assaybench/assay/internal/textfile"
 )
 
@@ -23,22 +25,30 @@ func verifyCommand() *cobra.Command {
 	}
 	server, logKey, asJSON := serverFlag(cmd), trustedKeyFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if namesFile(args[0]) {
-			v, err := openZip(args[0], logKey)
-			if v == nil {
-				return err
-			}
+		v, err := verifyRecord(cmd.Context(), args[0], *server, logKey)
+		if v != nil {
 			return printVerified(v, err, *asJSON)
 		}
-		url, id := recordAddress(*server, args[0])
-		c, err := logKey.connect(cmd.Context(), url)
-		if err != nil {
-			return err
+		if _, checked := errors.AsType[exitError](err); checked && *asJSON {
+			return errors.Join(printJSON(map[string]any{"ok": false, "error": err.Error()}), err)
 		}
-		v, err := c.Verify(cmd.Context(), id)
-		return printVerified(v, err, *asJSON)
+		return err
 	}
 	return cmd
+}
+
+// verifyRecord verifies a zip, or a record on its server. What it found may come with an error, which has its exit code.
+func verifyRecord(ctx context.Context, arg, server string, logKey trustedKey) (*client.Verified, error) {
+	if namesFile(arg) {
+		return openZip(arg, logKey)
+	}
+	url, id := recordAddress(server, arg)
+	c, err := logKey.connect(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	v, err := c.Verify(ctx, id)
+	return v, failed(err)
 }
 
 func namesFile(arg string) bool {
@@ -59,7 +69,6 @@ func recordAddress(server, arg string) (url, id string) {
 	return strings.TrimSuffix(base, "/api/v1"), strings.TrimSuffix(strings.TrimSuffix(rest, "/"), "/bundle.zip")
 }
 
-// openZip verifies a record's zip. What it found may come with an error, as from [client.VerifyZip].
 func openZip(path string, logKey trustedKey) (*client.Verified, error) {
 	key, err := logKey.read()
 	if err != nil {
@@ -79,6 +88,8 @@ func openZip(path string, logKey trustedKey) (*client.Verified, error) {
 	h, _ := home.Default() // with none, nothing is pinned
 	v, err := client.VerifyZip(zip, key, h.Dir)
 	switch {
+	case errors.Is(err, pins.ErrDamaged):
+		return nil, err
 	case errors.Is(err, client.ErrNotZip):
 		return nil, fmt.Errorf("%s is %w; download it again with `assay get`, or use `assay check` for a record file", path, err)
 	case errors.Is(err, client.ErrUntrusted):

@@ -29,8 +29,11 @@ const (
 	lockPoll     = 5 * time.Millisecond
 )
 
-// ErrUnwritable is wrapped by a failure to write the file.
-var ErrUnwritable = errors.New("cannot remember the server's log")
+// Errors of the file, which are no fault of a server or a record.
+var (
+	ErrUnwritable = errors.New("cannot remember the server's log")
+	ErrDamaged    = errors.New("is damaged")
+)
 
 // A Pin is what is remembered of one log.
 type Pin struct {
@@ -114,7 +117,7 @@ func (s *Store) load() (Pins, error) {
 		damaged = damaged || err != nil || named != origin
 	}
 	if damaged {
-		return nil, fmt.Errorf("%s is damaged; restore it, or delete it to forget every server's log key and history", path)
+		return nil, fmt.Errorf("%s %w; restore it, or delete it to forget every server's log key and history", path, ErrDamaged)
 	}
 	return pins, nil
 }

@@ -23,11 +23,6 @@ type Correction struct {
 	checked *standard.Checked
 }
 
-// Doubted reports whether the record that it corrects, and so vouches for, was signed by a compromised key.
-func (c *Correction) Doubted() bool {
-	return ledger.Key{CompromisedAt: c.Of.Log.CompromisedAt}.Doubted(c.Of.Log.PublishedAt)
-}
-
 // DraftCorrection verifies one of this publisher's records, and applies assignments of the form FIELD=VALUE to it.
 func (p *Publisher) DraftCorrection(ctx context.Context, reference string, assignments []string, reason string) (*Correction, error) {
 	typed, err := parseAssignments(assignments)
