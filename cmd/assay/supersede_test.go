@@ -12,6 +12,7 @@ import (
 
 // TestPublishersHistory shares one server among its parts, each of which has a publisher of its own.
 func TestPublishersHistory(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	for name, part := range map[string]func(*testing.T, *site){
 		"a setup": supersedeASetup, "the same setup": supersedeTheSameSetup, "refusals": supersedeRefusals, "foreign": supersedeForeign,
@@ -22,7 +23,6 @@ func TestPublishersHistory(t *testing.T) {
 	}
 	s.fault.Store(nil)
 	newMachine(t).ok("mirror", s.url, "--out", "copy")
-	t.Run("withdraw many", func(t *testing.T) { withdrawMany(t, s) }) // last, since auditing it is slow
 }
 
 type submitted struct {

@@ -3,11 +3,14 @@ package main
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/records/signing"
 )
 
 func withdrawRecords(t *testing.T, s *site) {
@@ -55,13 +58,20 @@ func withdrawRecords(t *testing.T, s *site) {
 	s.counts(t, "Bystander", 1, 0, 0)
 }
 
-func withdrawMany(t *testing.T, s *site) {
+func TestAWithdrawalOfMoreThanOneStatementResumes(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
 	lab := s.lab(t, "Prolific")
 	const n = records.MaxTargets + 1
+	// Not through a run folder, whose files would each be synced to disk.
+	c, key := must(client.New(s.url)), must(signing.ParseKey(must(os.ReadFile(lab.path("home", "assay.key"))), ""))
+	r := must(records.Parse(must(os.ReadFile(samplePath))))
+	r.Metrics = r.Metrics[:1]
 	for i := range n {
-		lab.foreign("run", fmt.Sprint("bulk-", i))
+		r.ID = fmt.Sprint("bulk-", i)
+		data := must(r.Encode())
+		must(c.Submit(t.Context(), &client.Signed{ID: r.ID, Record: data, Bundle: must(key.SignRecord(data))}))
 	}
-	lab.ok("submit", "run")
 	all := []string{"withdraw", "--signed-by", lab.keyDigest(), "--reason", strings.Repeat("\U0001F525", records.MaxReasonRunes), "--yes"}
 	s.onPost(2, loseRequest)
 	lab.fails(1, all, "not withdrawn", "1 record left")
