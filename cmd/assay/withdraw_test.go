@@ -56,6 +56,16 @@ func withdrawRecords(t *testing.T, s *site) {
 	lab.ok(withdraw("--setup", setup, "--yes")...)
 	s.counts(t, "Two GPUs", 0, 0, 5)
 	s.counts(t, "Bystander", 1, 0, 0)
+
+	// A server from before there were logs has the record, and none of these routes.
+	must(0, os.Remove(rival.path("home", "logs.json")))
+	s.fault.Store(new(fault(func(w http.ResponseWriter, r *http.Request, pass http.HandlerFunc) {
+		if strings.HasPrefix(r.URL.Path, "/log/") || strings.HasSuffix(r.URL.Path, "/history") {
+			r.URL.Path = "/api/v1/absent"
+		}
+		pass(w, r)
+	})))
+	rival.refuses(1, withdraw(theirs[0]), "upgrade Assay")
 }
 
 func TestAWithdrawalOfMoreThanOneStatementResumes(t *testing.T) {

@@ -48,7 +48,8 @@ func (p *Publisher) held(ctx context.Context, reference string) (*client.Row, er
 	}
 	history, err := p.Client.History(ctx, reference)
 	if status(err) == http.StatusNotFound {
-		return nil, nil
+		_, err := p.Client.Pin(ctx, client.Accept{}) // a server with no log has no history of any record
+		return nil, err
 	}
 	for _, r := range history.Records {
 		if r.SHA256 == reference || r.ID == reference && !records.IsDigest(reference) {
