@@ -45,7 +45,7 @@ func correctMeasured(t *testing.T, s *site) {
 	}
 	lab.refuses(1, correct(ids[0], "--set", "engine.version=3"), "name the current one instead, which is "+result.ID)
 	second := decoded[struct{ ID string }]([]byte(lab.ok(correct(result.ID, "--set", "engine.version=3", "--json")...))).ID
-	lab.says(lab.ok("verify", second), "recomputed", "It corrects the record file")
+	lab.says(lab.ok("verify", second), "recomputed", "fields that were not corrected follow", "It corrects the record file")
 	lab.says(lab.ok("withdraw", ids[0], "--dry-run"), "stays current  "+second)
 	lab.ok("withdraw", second, "--reason", "Past saving")
 	lab.refuses(1, correct(second, "--set", "engine.version=4"), "withdrawn, which is final")

@@ -69,7 +69,11 @@ func proofs(v *client.Verified) (proved, unproved []string) {
 	}
 	switch v.Checked.Level {
 	case standard.Recomputed:
-		yes("Its %s and all its other fields follow from its %s.", plural(len(record.Metrics), "figure"), plural(len(v.Checked.Artifacts), "artifact"))
+		rest := "all its other fields"
+		if len(record.History.Corrections) > 0 {
+			rest = "all the fields that were not corrected"
+		}
+		yes("Its %s and %s follow from its %s.", plural(len(record.Metrics), "figure"), rest, plural(len(v.Checked.Artifacts), "artifact"))
 		no("That the timings were true. Only another lab's run can show that.")
 		if declared := v.Checked.Declared(); len(declared) > 0 {
 			no("What its publisher declared: %s.", strings.Join(declared, ", "))
