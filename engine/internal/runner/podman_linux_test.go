@@ -70,9 +70,10 @@ ignore_chown_errors = "true"
 	}
 	run("go", "build", "-o", dir+"/image/server", "./testdata/server")
 	run("tar", "-C", dir+"/image", "-cf", dir+"/image.tar", ".")
-	policy := write(t, dir, "policy.json", `{"default": [{"type": "insecureAcceptAnything"}]}`)
-	try := `podman import --signature-policy "$1" --change 'ENTRYPOINT ["/server"]' "$2" "$3" && podman run --rm --network host "$3"`
-	if out, err := exec.Command("sh", "-c", try, "sh", policy, dir+"/image.tar", testImage).CombinedOutput(); err != nil {
+	t.Setenv("HOME", dir) // for the policy, which a machine without Podman lacks
+	write(t, dir, ".config/containers/policy.json", `{"default": [{"type": "insecureAcceptAnything"}]}`)
+	try := `podman import --change 'ENTRYPOINT ["/server"]' "$1" "$2" && podman run --rm --network host "$2"`
+	if out, err := exec.Command("sh", "-c", try, "sh", dir+"/image.tar", testImage).CombinedOutput(); err != nil {
 		t.Skipf("this user cannot run containers on this kernel: %s", out)
 	}
 	t.Cleanup(func() { run("podman", "rm", "--all", "--force", "--time", "0") })
