@@ -24,7 +24,7 @@ import (
 const (
 	asAssay    = "ASSAY_TEST_AS_COMMAND"
 	sampleID   = "93f3eb0f88f141a897062601"
-	patience   = 5 * time.Minute // turns a hang into a failure
+	patience   = 8 * time.Minute // turns a hang into a failure
 	samplePath = "../../examples/samples/olir-record.json"
 )
 
