@@ -36,7 +36,7 @@ type Client struct {
 	retries int           // of a read that the server is too busy for
 
 	pins   *pins.Store
-	notify func(message string)
+	notify *func(message string) // a pointer, so that a Client can be compared
 }
 
 // New returns a client of the server at a base URL. It sends nothing.
@@ -46,7 +46,7 @@ func New(serverURL string) (*Client, error) {
 		// Anything before an "@" may be a password.
 		return nil, fmt.Errorf("%q is not a server's address; give one such as http://127.0.0.1:8417", serverURL[strings.LastIndex(serverURL, "@")+1:])
 	}
-	c := &Client{base: u.String(), stall: stallTimeout, pins: new(pins.Store), notify: func(string) {}, http: &http.Client{
+	c := &Client{base: u.String(), stall: stallTimeout, pins: new(pins.Store), notify: new(func(string) {}), http: &http.Client{
 		// A redirect turns a POST into a GET, whose 200 would say nothing of what was sent.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}

@@ -65,7 +65,7 @@ type Accept struct {
 func (c *Client) Remember(dir string, notify func(message string)) {
 	c.pins = pins.In(dir)
 	if notify != nil {
-		c.notify = notify
+		c.notify = &notify
 	}
 }
 
@@ -94,7 +94,7 @@ func (c *Client) Pin(ctx context.Context, accept Accept) (Log, error) {
 			continue
 		}
 		for _, message := range news {
-			c.notify(message)
+			(*c.notify)(message)
 		}
 		now.Trust = trustOf(next)
 		return now, nil
@@ -247,7 +247,7 @@ func (c *Client) keep(ctx context.Context, known pins.Pins, origin string, pin p
 		return true
 	})
 	if errors.Is(err, pins.ErrUnwritable) && !deliberate {
-		c.notify("Going on, but Assay " + err.Error())
+		(*c.notify)("Going on, but Assay " + err.Error())
 		c.pins.Detach()
 		return false, nil
 	}

@@ -42,7 +42,7 @@ type Job struct {
 
 // A Process is an engine that Assay started. It cannot outlive Assay.
 type Process struct {
-	job   Job
+	job   *Job
 	child *child.Process
 	log   *logPipe
 	done  chan struct{} // closed when it has ended and its log is whole
@@ -75,7 +75,7 @@ func (j Job) Start(ctx context.Context) (*Process, error) {
 		log.close()
 		return nil, fmt.Errorf("cannot start the engine: %w; check --engine-path", err)
 	}
-	p := &Process{j, started, log, make(chan struct{})}
+	p := &Process{&j, started, log, make(chan struct{})}
 	go func() {
 		<-started.Done()
 		log.close()

@@ -68,8 +68,8 @@ func (s *service) recordPage(c echo.Context) error {
 	if c.Scheme() == "https" {
 		server = "https://" + c.Request().Host
 	}
-	page := web.RecordPage{Row: pageRow(r.Row), Checked: r.checked, KeyDigest: r.KeyDigest, ServerURL: server, Findings: r.logFindings()}
-	if err := s.surround(c.Request().Context(), r.Record, &page); err != nil {
+	page := web.RecordPage{Row: pageRow(r.Row), Checked: r.checked, KeyDigest: r.KeyDigest, ServerURL: server, Log: &web.Log{Findings: r.logFindings()}}
+	if err := s.surround(c.Request().Context(), r.Record, page.Log); err != nil {
 		return err
 	}
 	var body bytes.Buffer
@@ -80,7 +80,7 @@ func (s *service) recordPage(c echo.Context) error {
 }
 
 // surround adds to a record's page what other entries of the log say about it.
-func (s *service) surround(ctx context.Context, r store.Record, page *web.RecordPage) (err error) {
+func (s *service) surround(ctx context.Context, r store.Record, page *web.Log) (err error) {
 	if page.History, err = s.store.History(ctx, r, maxPageHistory); err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (s *service) takenDownPage(c echo.Context) error {
 		return err
 	}
 	var body bytes.Buffer
-	if err := web.TakenDown(&body, web.RecordPage{Row: pageRow(r.Row), History: history}); err != nil {
+	if err := web.TakenDown(&body, web.RecordPage{Row: pageRow(r.Row), Log: &web.Log{History: history}}); err != nil {
 		return err
 	}
 	return s.send(c, http.StatusGone, asPage(c), body.Bytes())

@@ -23,7 +23,8 @@ type historyView struct {
 type correction struct{ Field, Was, Now, Reason, Date string }
 
 func newHistoryView(p RecordPage) historyView {
-	v := historyView{History: p.History}
+	log := records.OrZero(p.Log)
+	v := historyView{History: log.History}
 	at := func(digest string) *api.Revision {
 		if i := slices.IndexFunc(v.Records, func(r api.Revision) bool { return r.SHA256 == digest }); i >= 0 {
 			return &v.Records[i]
@@ -36,7 +37,7 @@ func newHistoryView(p RecordPage) historyView {
 	}
 	if p.Checked != nil {
 		own := p.Checked.Record.History.Corrections
-		v.Corrections, v.Later = corrections(own), corrections(p.Corrected[min(len(own), len(p.Corrected)):])
+		v.Corrections, v.Later = corrections(own), corrections(log.Corrected[min(len(own), len(log.Corrected)):])
 	}
 	return v
 }

@@ -53,6 +53,7 @@ func (v recordView) Stands() bool {
 func (v recordView) Disagreeing() int { return len(v.Peers) - v.Agreeing }
 
 func newRecordView(p RecordPage) recordView {
+	log := records.OrZero(p.Log)
 	r, e := p.Checked.Record, p.Checked.Evidence
 	v := recordView{
 		Row:       p.Row,
@@ -60,7 +61,7 @@ func newRecordView(p RecordPage) recordView {
 		Bandwidth: bandwidthSentence(p.Checked.BandwidthShare()),
 		Traced:    e != nil,
 		Figures:   newFigures(r.Metrics),
-		Findings:  slices.Concat(p.Findings, p.Checked.Findings()),
+		Findings:  slices.Concat(log.Findings, p.Checked.Findings()),
 		Reasons:   listed(r.Outcome.Reasons, anything),
 		Gates:     listed(r.Outcome.Gates, gate),
 		Caveats:   listed(r.Caveats, prose),
@@ -75,8 +76,8 @@ func newRecordView(p RecordPage) recordView {
 	if e != nil && e.Limit == nil {
 		v.Reproduce = "assay reproduce" + strings.TrimPrefix(v.Verify, "assay verify")
 	}
-	v.History, v.Announcement = newHistoryView(p), p.Announcement
-	v.Peers, v.Agreeing = peerViews(p.Peers)
+	v.History, v.Announcement = newHistoryView(p), log.Announcement
+	v.Peers, v.Agreeing = peerViews(log.Peers)
 	if setup := p.Row.Setup; setup != "" && len(setup) <= maxChoiceBytes {
 		v.SameSetup = listAddress(nil, "setup", setup)
 	}

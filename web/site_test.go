@@ -212,10 +212,11 @@ func eventful(t testing.TB) web.RecordPage {
 	notice := api.Notice{Time: p.Row.PublishedAt, Reason: hostile}
 	this := api.Revision{Row: row(p.Row.SHA256, "next"), Fate: api.Fate{Withdrawal: &notice, Takedowns: []api.Notice{notice}}}
 	this.KeyCompromised = true
-	p.History.Records = []api.Revision{this, {Row: row("next", "last"), Fate: api.Fate{Correction: true}}, {Row: row(strings.Repeat("W", 128), "")}}
-	p.Corrected = []any{map[string]any{"field": hostile, "was": nil, "now": hostile, "reason": hostile, "date": hostile}, hostile}
-	p.Announcement = &web.Announcement{Tally: &api.Tally{Published: 2, Missing: 1}}
-	p.Peers = []web.Peer{{Agreement: standard.Agree(p.Row.Summary, standard.Summary{CellStatus: standard.Limited}), Record: row(strings.Repeat("W", 128), "")}}
+	p.Log = &web.Log{}
+	p.Log.History.Records = []api.Revision{this, {Row: row("next", "last"), Fate: api.Fate{Correction: true}}, {Row: row(strings.Repeat("W", 128), "")}}
+	p.Log.Corrected = []any{map[string]any{"field": hostile, "was": nil, "now": hostile, "reason": hostile, "date": hostile}, hostile}
+	p.Log.Announcement = &web.Announcement{Tally: &api.Tally{Published: 2, Missing: 1}}
+	p.Log.Peers = []web.Peer{{Agreement: standard.Agree(p.Row.Summary, standard.Summary{CellStatus: standard.Limited}), Record: row(strings.Repeat("W", 128), "")}}
 	return p
 }
 

@@ -69,7 +69,11 @@ type RecordPage struct {
 	Checked   *standard.Checked
 	KeyDigest string // of the key that signed it
 	ServerURL string // for the command that verifies it
+	Log       *Log   // nil for a record that is on no server
+}
 
+// A Log is what a server's other entries say about a record.
+type Log struct {
 	History      History            // with this record in it
 	Corrected    []any              // the history.corrections of its successor, if that corrects it
 	Findings     []standard.Finding // those of the log, beside the record's own
