@@ -95,8 +95,12 @@ func (p *program) compilation(ctx context.Context) string {
 	return p.output(ctx, "--verbose", "--host", "127.0.0.1", "--port", "0", "--model", os.DevNull)
 }
 
-func (p *program) listDevices(ctx context.Context) (all []ggml.Device) {
-	for _, match := range deviceLine.FindAllStringSubmatch(p.output(ctx, "--list-devices"), -1) {
+func (p *program) listDevices(ctx context.Context) []ggml.Device {
+	return devicesIn(p.output(ctx, "--list-devices"))
+}
+
+func devicesIn(list string) (all []ggml.Device) {
+	for _, match := range deviceLine.FindAllStringSubmatch(list, -1) {
 		total, _ := strconv.ParseUint(match[3], 10, 32)
 		free, _ := strconv.ParseUint(match[4], 10, 32)
 		all = append(all, ggml.Device{ID: match[1], Name: match[2], Total: total << 20, Free: free << 20})
