@@ -170,8 +170,11 @@ func (p *Process) exitFault(kind string) *records.Fault {
 
 var complaint = regexp.MustCompile(`(?i)\berror\b|\bfailed\b|\bassert|\bexception\b|must be`)
 
+// stamp begins a line of llama.cpp's log, and would be redacted as an address.
+var stamp = regexp.MustCompile(`(?m)^\d+\.\d\d\.\d{3}\.\d{3} [A-Z] `)
+
 func lastWords(log string) (line, kind string) {
-	lines := strings.Split(log, "\n")
+	lines := strings.Split(stamp.ReplaceAllString(log, ""), "\n")
 	// A backtrace of every thread may follow an abort. What is further back is an older matter.
 	lines = lines[max(0, len(lines)-400):]
 	if i := slices.IndexFunc(lines, func(line string) bool { return limitIn(line) == records.FaultOutOfMemory }); i >= 0 {

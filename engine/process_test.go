@@ -66,3 +66,10 @@ func TestAProgressBarIsASignOfLife(t *testing.T) {
 		}
 	}
 }
+
+func TestLastWordsOfARealGPURunningOutOfMemory(t *testing.T) {
+	const said = "ggml_backend_cuda_buffer_type_alloc_buffer: allocating 256000.00 MiB on device 0: cudaMalloc failed: out of memory"
+	if line, kind := lastWords("0.02.504.714 E " + said + "\n"); line != said || kind != records.FaultOutOfMemory {
+		t.Errorf("got %s: %s", kind, line)
+	}
+}
