@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/internal/child"
+	"github.com/assaybench/assay/internal/must"
 )
 
 var (
@@ -45,7 +46,7 @@ type contest struct {
 }
 
 func newContest(b *testing.B, engine string) *contest {
-	prose := must(os.ReadFile("../docs/standard.md")) // llama-benchy cuts its prompts from a book
+	prose := must.Get(os.ReadFile("../docs/standard.md")) // llama-benchy cuts its prompts from a book
 	book := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(prose) }))
 	b.Cleanup(book.Close)
 	c := &contest{B: b, engine: engine, book: book.URL, programs: map[string]string{"assay": filepath.Join(b.TempDir(), "assay")}}
@@ -66,7 +67,7 @@ func install(b *testing.B, t tool) (program string) {
 	if *peersFlag == "" {
 		b.Fatal("give -peers a folder to install them in, as bench/run does")
 	}
-	env := filepath.Join(must(filepath.Abs(*peersFlag)), t.name)
+	env := filepath.Join(must.Get(filepath.Abs(*peersFlag)), t.name)
 	program = filepath.Join(env, "bin", t.name)
 	if _, err := os.Stat(program); err != nil {
 		fmt.Printf("Installing %s in %s\n", t.install, env)
@@ -93,20 +94,20 @@ func (c *contest) send(t tool, streams int) outing {
 	dir := c.TempDir()
 	args := strings.NewReplacer("{url}", c.engine, "{book}", c.book, "{model}", modelName, "{streams}", strconv.Itoa(streams),
 		"{prompt}", strconv.Itoa(promptTokens), "{output}", strconv.Itoa(outputTokens)).Replace(t.args)
-	log := must(os.Create(filepath.Join(c.TempDir(), "log")))
+	log := must.Get(os.Create(filepath.Join(c.TempDir(), "log")))
 	defer log.Close()
 	cmd := pinned(toolCores, c.programs[t.name], strings.Fields(args)...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
 	cmd.Env = append(os.Environ(), "ASSAY_HOME="+c.TempDir(), "VLLM_NO_USAGE_STATS=1", "HF_HUB_DISABLE_TELEMETRY=1")
-	process := must(child.Start(cmd, syscall.SIGKILL))
+	process := must.Get(child.Start(cmd, syscall.SIGKILL))
 	defer time.AfterFunc(runLimit, func() { process.Stop(0) }).Stop()
 	if <-process.Done(); process.Err() != nil {
-		c.Fatalf("%s %s: %v\n%s", t.name, args, process.Err(), must(os.ReadFile(log.Name())))
+		c.Fatalf("%s %s: %v\n%s", t.name, args, process.Err(), must.Get(os.ReadFile(log.Name())))
 	}
 	state := cmd.ProcessState
 	o := outing{t.read(dir), state.UserTime() + state.SystemTime(), float64(state.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6}
 	if len(o.First) != streams || len(o.PerToken) != streams {
-		c.Fatalf("%s timed %d of %d streams\n%s", t.name, len(o.PerToken), streams, must(os.ReadFile(log.Name())))
+		c.Fatalf("%s timed %d of %d streams\n%s", t.name, len(o.PerToken), streams, must.Get(os.ReadFile(log.Name())))
 	}
 	return o
 }
@@ -114,9 +115,9 @@ func (c *contest) send(t tool, streams int) outing {
 // truth is the engine's log of the last streams. Any before them were a tool's probes.
 func (c *contest) truth(streams int) (t timings) {
 	reply, err := http.Get(c.engine + "/timings")
-	check(c, err)
+	must.OK(c, err)
 	defer reply.Body.Close()
-	check(c, json.Unmarshal(must(io.ReadAll(reply.Body)), &t))
+	must.OK(c, json.Unmarshal(must.Get(io.ReadAll(reply.Body)), &t))
 	return timings{t.First[len(t.First)-streams:], t.PerToken[len(t.PerToken)-streams:]}
 }
 
@@ -134,7 +135,7 @@ func BenchmarkTimingError(b *testing.B) {
 	c := newContest(b, startEngine(b))
 	var levels []int
 	for level := range strings.SplitSeq(*streamsFlag, ",") {
-		levels = append(levels, must(strconv.Atoi(level)))
+		levels = append(levels, must.Get(strconv.Atoi(level)))
 	}
 	type cell struct {
 		tool    string

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 // What every tool asks for, and how the scripted engine answers.
@@ -31,7 +33,7 @@ func TestMain(m *testing.M) {
 		m.Run()
 		return
 	}
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	fmt.Printf("http://%s\n", listener.Addr())
 	go func() { log.Fatal(http.Serve(listener, new(scriptedEngine).routes())) }()
 	_, _ = io.Copy(io.Discard, os.Stdin) // until the benchmark ends
@@ -39,12 +41,12 @@ func TestMain(m *testing.M) {
 
 // startEngine runs the scripted engine in a process of its own, on a core of its own.
 func startEngine(b *testing.B) (url string) {
-	cmd := pinned(engineCores, must(os.Executable()))
+	cmd := pinned(engineCores, must.Get(os.Executable()))
 	cmd.Env = append(os.Environ(), engineVariable+"=1")
-	stdin, stdout := must(cmd.StdinPipe()), must(cmd.StdoutPipe())
-	check(b, cmd.Start())
+	stdin, stdout := must.Get(cmd.StdinPipe()), must.Get(cmd.StdoutPipe())
+	must.OK(b, cmd.Start())
 	b.Cleanup(func() { stdin.Close(); _ = cmd.Wait() })
-	return strings.TrimSpace(must(bufio.NewReader(stdout).ReadString('\n')))
+	return strings.TrimSpace(must.Get(bufio.NewReader(stdout).ReadString('\n')))
 }
 
 // timings are each stream's, in milliseconds: from its request to its first token, and the mean between its tokens.

@@ -6,23 +6,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"testing"
 	"text/tabwriter"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
 
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))

@@ -19,6 +19,7 @@ import (
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 	"github.com/assaybench/assay/server"
@@ -37,7 +38,7 @@ type submission struct {
 
 // submissions are the sample record with other ids and figures.
 func submissions(key *signing.Key, random *rand.Rand) []submission {
-	sample := must(records.Parse(must(os.ReadFile("../examples/samples/olir-record.json"))))
+	sample := must.Get(records.Parse(must.Get(os.ReadFile("../examples/samples/olir-record.json"))))
 	all := make([]submission, roundRecords)
 	for i := range all {
 		r := *sample
@@ -48,11 +49,11 @@ func submissions(key *signing.Key, random *rand.Rand) []submission {
 				r.Metrics[j].Value = new(*m.Value * factor)
 			}
 		}
-		record := must(r.Encode())
+		record := must.Get(r.Encode())
 		var body bytes.Buffer
 		form := multipart.NewWriter(&body)
-		must(must(form.CreateFormField("signature")).Write(must(key.SignRecord(record))))
-		must(must(form.CreateFormField("record")).Write(record))
+		must.Get(must.Get(form.CreateFormField("signature")).Write(must.Get(key.SignRecord(record))))
+		must.Get(must.Get(form.CreateFormField("record")).Write(record))
 		form.Close()
 		all[i] = submission{record, body.Bytes(), form.FormDataContentType()}
 	}
@@ -72,27 +73,27 @@ func perSecond(b *testing.B, round []submission, write func(submission) error) f
 			return err
 		})
 	}
-	check(b, group.Wait())
+	must.OK(b, group.Wait())
 	return float64(len(round)) / time.Since(began).Seconds()
 }
 
 // BenchmarkIngest publishes records over HTTP, and inserts the same bytes into a plain table of the same Postgres.
 func BenchmarkIngest(b *testing.B) {
 	ctx := b.Context()
-	dir := must(os.MkdirTemp("/tmp", "assay-bench-")) // short, so that Postgres's socket is in it
+	dir := must.Get(os.MkdirTemp("/tmp", "assay-bench-")) // short, so that Postgres's socket is in it
 	defer os.RemoveAll(dir)
 	config := server.Config{DataDir: dir, Listen: "127.0.0.1:0"}
-	site := must(server.Start(ctx, config))
+	site := must.Get(server.Start(ctx, config))
 	defer site.Close()
-	admin := must(server.OpenAdmin(ctx, config))
+	admin := must.Get(server.OpenAdmin(ctx, config))
 	defer admin.Close()
 	private, _, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), nil)
-	key := must(signing.ParseKey(must(private, err), ""))
-	check(b, admin.Enrol(ctx, "Lab", key.Public()))
+	key := must.Get(signing.ParseKey(must.Get(private, err), ""))
+	must.OK(b, admin.Enrol(ctx, "Lab", key.Public()))
 
-	db := must(pgxpool.New(ctx, fmt.Sprintf("user=assay host=%s pool_max_conns=%d", filepath.Join(dir, "postgres.socket"), writers)))
+	db := must.Get(pgxpool.New(ctx, fmt.Sprintf("user=assay host=%s pool_max_conns=%d", filepath.Join(dir, "postgres.socket"), writers)))
 	defer db.Close()
-	must(db.Exec(ctx, `CREATE SCHEMA bare; CREATE TABLE bare.records (id bigserial PRIMARY KEY, body bytea NOT NULL)`))
+	must.Get(db.Exec(ctx, `CREATE SCHEMA bare; CREATE TABLE bare.records (id bigserial PRIMARY KEY, body bytea NOT NULL)`))
 	insert := func(s submission) error {
 		_, err := db.Exec(ctx, `INSERT INTO bare.records (body) VALUES ($1)`, s.record)
 		return err
@@ -118,7 +119,7 @@ func BenchmarkIngest(b *testing.B) {
 		bare, whole, ratios = append(bare, x), append(whole, y), append(ratios, y/x)
 	}
 	var disk float64
-	check(b, db.QueryRow(ctx, `SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables WHERE schemaname = 'public'`).Scan(&disk))
+	must.OK(b, db.QueryRow(ctx, `SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables WHERE schemaname = 'public'`).Scan(&disk))
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(bare), "inserts/s")
 	b.ReportMetric(median(whole), "records/s")

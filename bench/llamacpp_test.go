@@ -8,6 +8,7 @@ import (
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/drivers"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -15,8 +16,8 @@ import (
 func BenchmarkAgreement(b *testing.B) {
 	// Some peers send the same prompt in every run.
 	settings := records.Settings{Threads: 1, Slots: 1, Context: 1024, Args: []string{"--no-cache-prompt"}}
-	driver := must(drivers.Open(b.Context(), "llama.cpp", engine.Spec{Model: modelName, Settings: settings}))
-	server := must(driver.Start(b.Context(), settings, filepath.Join(b.TempDir(), "log")))
+	driver := must.Get(drivers.Open(b.Context(), "llama.cpp", engine.Spec{Model: modelName, Settings: settings}))
+	server := must.Get(driver.Start(b.Context(), settings, filepath.Join(b.TempDir(), "log")))
 	defer server.Process.Stop()
 	c := newContest(b, server.String())
 

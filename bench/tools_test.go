@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -24,7 +25,7 @@ var tools = []tool{
 		name: "assay",
 		args: "run --url {url} --model {model} --users {streams} --context {prompt} --output-tokens {output} --cache cold --samples 1 --out .",
 		read: func(dir string) (t timings) {
-			record := must(records.Parse(must(os.ReadFile(must(filepath.Glob(filepath.Join(dir, "records", "*.json")))[0]))))
+			record := must.Get(records.Parse(must.Get(os.ReadFile(must.Get(filepath.Glob(filepath.Join(dir, "records", "*.json")))[0]))))
 			for _, m := range record.Metrics {
 				if strings.Contains(m.SourceField, "samples[0].per_person_ttft_seconds[") {
 					t.First = append(t.First, *m.Value*1000)
@@ -75,7 +76,7 @@ var tools = []tool{
 		args: "profile --url {url} --model {model} --endpoint-type chat --streaming --isl {prompt} --osl {output} --concurrency {streams} --request-count {streams} " +
 			"--extra-inputs ignore_eos:true --no-gpu-telemetry --no-server-metrics --ui none --artifact-dir .",
 		read: func(dir string) (t timings) {
-			for line := range bytes.Lines(must(os.ReadFile(filepath.Join(dir, "profile_export.jsonl")))) {
+			for line := range bytes.Lines(must.Get(os.ReadFile(filepath.Join(dir, "profile_export.jsonl")))) {
 				var request struct {
 					Metrics struct {
 						First    *struct{ Value float64 } `json:"time_to_first_token"`
@@ -109,7 +110,7 @@ var tools = []tool{
 }
 
 func readJSON[T any](dir, name string) (v T) {
-	if err := json.Unmarshal(must(os.ReadFile(filepath.Join(dir, name))), &v); err != nil {
+	if err := json.Unmarshal(must.Get(os.ReadFile(filepath.Join(dir, name))), &v); err != nil {
 		panic(err)
 	}
 	return v

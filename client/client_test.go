@@ -17,37 +17,38 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/standard"
 )
 
 func TestJoinSubmitListVerify(t *testing.T) {
 	ctx, key, publisher := t.Context(), newKey(), "Loop "+records.NewID()
-	token := must(admin.Invite(ctx, publisher, time.Hour))
-	enrolled := must(live.Enrol(ctx, key, token+"\n"))
-	if enrolled.Publisher != publisher || enrolled.Origin == "" || must(live.Enrol(ctx, key, token)) != enrolled {
+	token := must.Get(admin.Invite(ctx, publisher, time.Hour))
+	enrolled := must.Get(live.Enrol(ctx, key, token+"\n"))
+	if enrolled.Publisher != publisher || enrolled.Origin == "" || must.Get(live.Enrol(ctx, key, token)) != enrolled {
 		t.Errorf("enrolled %+v", enrolled)
 	}
 	_, err := live.Enrol(ctx, newKey(), token)
 	wantProblem(t, err, http.StatusForbidden, "used by another key")
-	if info := must(live.Key(ctx, key.Public().Digest())); info.Publisher != publisher {
+	if info := must.Get(live.Key(ctx, key.Public().Digest())); info.Publisher != publisher {
 		t.Errorf("key %+v", info)
 	}
 
 	folder, id := foreign(t, records.NewID())
-	reported := must(Sign(folder, id, key, publisher))
-	if !bytes.Equal(reported.Record, must(folder.Record(id))) {
+	reported := must.Get(Sign(folder, id, key, publisher))
+	if !bytes.Equal(reported.Record, must.Get(folder.Record(id))) {
 		t.Error("signing changed a foreign record")
 	}
 	for level, signed := range map[string]*Signed{standard.Recomputed: signedBy(t, key, publisher), standard.Reported: reported} {
-		receipt, again := must(live.Submit(ctx, signed)), must(live.Submit(ctx, signed))
+		receipt, again := must.Get(live.Submit(ctx, signed)), must.Get(live.Submit(ctx, signed))
 		claimed := level == standard.Reported
 		if !receipt.Created || again.Created || receipt.Evidence != level || receipt.Claimed != claimed || !again.PublishedAt.Equal(receipt.PublishedAt) {
 			t.Errorf("receipts %+v and %+v", receipt, again)
 		}
-		must(live.get(ctx, strings.TrimPrefix(receipt.URL, live.URL()), maxListBytes))
+		must.Get(live.get(ctx, strings.TrimPrefix(receipt.URL, live.URL()), maxListBytes))
 		for _, id := range []string{receipt.ID, receipt.SHA256} {
-			v := must(live.Verify(ctx, id))
+			v := must.Get(live.Verify(ctx, id))
 			if want := (Verified{v.Checked, receipt.SHA256, signed.KeyDigest, publisher, claimed, v.Log}); *v != want || v.Checked.Level != level {
 				t.Errorf("verified %+v, want %+v", v, want)
 			}
@@ -55,12 +56,12 @@ func TestJoinSubmitListVerify(t *testing.T) {
 	}
 
 	query := url.Values{"publisher": {publisher}, "limit": {"1"}}
-	first := must(live.List(ctx, query))
+	first := must.Get(live.List(ctx, query))
 	query.Set("cursor", *first.Next)
-	if last := must(live.List(ctx, query)); last.Next != nil || last.Records[0].ID == first.Records[0].ID {
+	if last := must.Get(live.List(ctx, query)); last.Next != nil || last.Records[0].ID == first.Records[0].ID {
 		t.Errorf("pages %+v and %+v", first, last)
 	}
-	if none := must(live.List(ctx, url.Values{"model": {"absent"}})); len(none.Records) != 0 {
+	if none := must.Get(live.List(ctx, url.Values{"model": {"absent"}})); len(none.Records) != 0 {
 		t.Errorf("page %+v", none)
 	}
 	_, err = live.List(ctx, url.Values{"colour": {"x"}})
@@ -75,7 +76,7 @@ func TestRefusalIsAProblem(t *testing.T) {
 	key := joined(t, "Lab")
 	forged := signedBy(t, key, "Lab")
 	forged.Record = withFigure(forged.Record)
-	forged.Bundle = must(key.SignRecord(forged.Record))
+	forged.Bundle = must.Get(key.SignRecord(forged.Record))
 	_, err := live.Submit(t.Context(), forged)
 	if fields := wantProblem(t, err, http.StatusUnprocessableEntity, "999.5"); fields[0].Pointer != "/metrics/0/value" {
 		t.Errorf("errors %v", fields)
@@ -97,12 +98,12 @@ func TestOnlyAReceiptIsSuccess(t *testing.T) {
 			SHA256: records.Digest(signed.Record), Evidence: standard.Recomputed, SubmittedBy: "Lab", PublishedAt: time.Now(),
 		}}
 		edit(&r)
-		return string(must(json.Marshal(r)))
+		return string(must.Get(json.Marshal(r)))
 	}
 	good := receipt(func(*api.Receipt) {})
 	submit := func(status int, body string, header ...string) error {
 		_, err := serving(t, func(w http.ResponseWriter, r *http.Request) {
-			must(io.Copy(io.Discard, r.Body))
+			must.Get(io.Copy(io.Discard, r.Body))
 			if len(header) > 0 {
 				w.Header().Set(header[0], header[1])
 			}
@@ -111,7 +112,7 @@ func TestOnlyAReceiptIsSuccess(t *testing.T) {
 		}).Submit(t.Context(), signed)
 		return err
 	}
-	check(t, submit(201, good))
+	must.OK(t, submit(201, good))
 
 	wantError(t, submit(200, "<html>Sign in to use this network</html>"), "not answer as an Assay server")
 	wantError(t, submit(200, ""), "not answer as an Assay server")
@@ -145,18 +146,18 @@ func TestWrongAddressIsOneLine(t *testing.T) {
 	gone := httptest.NewServer(nil)
 	gone.Close()
 	silent := serving(t, func(_ http.ResponseWriter, r *http.Request) {
-		must(io.Copy(io.Discard, r.Body))
+		must.Get(io.Copy(io.Discard, r.Body))
 		<-r.Context().Done()
 	})
 	silent.stall = 20 * time.Millisecond
 	key := newKey()
 	signed := signedBy(t, key, "Lab")
 	for c, text := range map[*Client]string{
-		must(New(strings.Replace(gone.URL, "//", "//u:hunter2@", 1))): "no answer from " + gone.URL,
+		must.Get(New(strings.Replace(gone.URL, "//", "//u:hunter2@", 1))): "no answer from " + gone.URL,
 		silent:                    "stopped responding",
 		serving(t, http.NotFound): "not answer as an Assay server",
 		serving(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "{}") }): "not answer as an Assay server",
-		must(New(live.URL() + "/records")):                                               "not answer as an Assay server",
+		must.Get(New(live.URL() + "/records")):                                           "not answer as an Assay server",
 	} {
 		_, enrol := c.Enrol(t.Context(), key, "TOKEN")
 		_, submit := c.Submit(t.Context(), signed)
@@ -178,7 +179,7 @@ func TestWrongAddressIsOneLine(t *testing.T) {
 }
 
 func TestClientDoesNotLinkTheServer(t *testing.T) {
-	imports := string(must(exec.Command("go", "list", "-deps", ".").Output()))
+	imports := string(must.Get(exec.Command("go", "list", "-deps", ".").Output()))
 	if strings.Contains(imports, "assay/server") || strings.Contains(imports, "pgx") || !strings.Contains(imports, "assay/standard") {
 		t.Errorf("the client imports:\n%s", imports)
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/runfolder"
 	"github.com/assaybench/assay/records/signing"
@@ -31,29 +32,15 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	config := server.Config{DataDir: must(os.MkdirTemp("", "assay-client-test-")), Listen: "127.0.0.1:0", Progress: os.Stderr}
-	s := must(server.Start(context.Background(), config))
-	live, admin = must(New(s.URL()+"/")), must(server.OpenAdmin(context.Background(), config))
+	config := server.Config{DataDir: must.Get(os.MkdirTemp("", "assay-client-test-")), Listen: "127.0.0.1:0", Progress: os.Stderr}
+	s := must.Get(server.Start(context.Background(), config))
+	live, admin = must.Get(New(s.URL()+"/")), must.Get(server.OpenAdmin(context.Background(), config))
 	code := m.Run()
 	if err := errors.Join(admin.Close(), s.Close(), os.RemoveAll(config.DataDir)); err != nil {
 		fmt.Println(err)
 		code = 1
 	}
 	os.Exit(code)
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // wantError checks that err is one printable line that holds each of the texts.
@@ -82,18 +69,18 @@ func wantProblem(t *testing.T, err error, status int, texts ...string) []records
 // newKey skips the encryption that makes a stored key slow to open.
 func newKey() *signing.Key {
 	private, _, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), nil)
-	return must(signing.ParseKey(must(private, err), ""))
+	return must.Get(signing.ParseKey(must.Get(private, err), ""))
 }
 
 func joined(t *testing.T, publisher string) *signing.Key {
 	key := newKey()
-	must(live.Enrol(t.Context(), key, must(admin.Invite(t.Context(), publisher, time.Hour))))
+	must.Get(live.Enrol(t.Context(), key, must.Get(admin.Invite(t.Context(), publisher, time.Hour))))
 	return key
 }
 
 func folderWith(t *testing.T, record []byte, artifacts records.Artifacts) (folder *runfolder.Folder, id string) {
-	folder, id = must(runfolder.Create(t.TempDir())), must(records.Parse(record)).ID
-	check(t, folder.Put(id, record, artifacts))
+	folder, id = must.Get(runfolder.Create(t.TempDir())), must.Get(records.Parse(record)).ID
+	must.OK(t, folder.Put(id, record, artifacts))
 	return folder, id
 }
 
@@ -105,24 +92,24 @@ func measured(t *testing.T) (folder *runfolder.Folder, id string) {
 
 // foreign is the sample under an id of the caller's.
 func foreign(t *testing.T, id string) (*runfolder.Folder, string) {
-	sample := string(must(os.ReadFile("../examples/samples/olir-record.json")))
+	sample := string(must.Get(os.ReadFile("../examples/samples/olir-record.json")))
 	return folderWith(t, []byte(strings.Replace(sample, "93f3eb0f88f141a897062601", id, 1)), nil)
 }
 
 func signedBy(t *testing.T, key *signing.Key, publisher string) *Signed {
 	folder, id := measured(t)
-	return must(Sign(folder, id, key, publisher))
+	return must.Get(Sign(folder, id, key, publisher))
 }
 
 // withFigure is a record file with its first figure changed to 999.5.
 func withFigure(record []byte) []byte {
-	r := must(records.Parse(record))
+	r := must.Get(records.Parse(record))
 	r.Metrics[0].Value = new(999.5)
-	return must(r.Encode())
+	return must.Get(r.Encode())
 }
 
 func serving(t *testing.T, handler http.HandlerFunc) *Client {
 	stranger := httptest.NewServer(handler)
 	t.Cleanup(stranger.Close)
-	return must(New(stranger.URL))
+	return must.Get(New(stranger.URL))
 }

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 // scripted answers each request in turn, and then the last way for ever, on the bubble's clock.
@@ -21,7 +23,7 @@ type scripted struct {
 
 func (s *scripted) RoundTrip(r *http.Request) (*http.Response, error) {
 	reply := s.replies[min(len(s.times), len(s.replies)-1)]
-	s.times, s.bodies = append(s.times, time.Now()), append(s.bodies, string(must(io.ReadAll(r.Body))))
+	s.times, s.bodies = append(s.times, time.Now()), append(s.bodies, string(must.Get(io.ReadAll(r.Body))))
 	if reply == nil {
 		return nil, syscall.ECONNREFUSED
 	}
@@ -64,7 +66,7 @@ func TestRetries(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				client, server := must(New("http://127.0.0.1:1")), &scripted{replies: c.replies}
+				client, server := must.Get(New("http://127.0.0.1:1")), &scripted{replies: c.replies}
 				if client.http.Transport = server; c.patience > 0 {
 					client.RetryFor(c.patience)
 				}
@@ -82,7 +84,7 @@ func TestRetries(t *testing.T) {
 
 func TestWaitEndsWithTheContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		client := must(New("http://127.0.0.1:1"))
+		client := must.Get(New("http://127.0.0.1:1"))
 		client.http.Transport = &scripted{replies: []*answer{replying(503, "Retry-After", "50")}}
 		client.RetryFor(time.Minute)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/standard"
 )
@@ -22,9 +23,9 @@ type story struct {
 }
 
 func storyOf(t *testing.T, s *Signed) *story {
-	must(live.Submit(t.Context(), s))
-	told := &story{key: must(live.Key(t.Context(), s.KeyDigest)), record: s.Record, bundle: s.Bundle, artifacts: maps.Clone(s.Artifacts)}
-	check(t, live.getJSON(t.Context(), "/api/v1/records/"+records.Digest(s.Record), maxListBytes, &told.detail))
+	must.Get(live.Submit(t.Context(), s))
+	told := &story{key: must.Get(live.Key(t.Context(), s.KeyDigest)), record: s.Record, bundle: s.Bundle, artifacts: maps.Clone(s.Artifacts)}
+	must.OK(t, live.getJSON(t.Context(), "/api/v1/records/"+records.Digest(s.Record), maxListBytes, &told.detail))
 	return told
 }
 
@@ -37,10 +38,10 @@ func (s *story) replace(record []byte) {
 func (s *story) verify(t *testing.T, id string) error {
 	mux := http.NewServeMux()
 	files := map[string][]byte{
-		"records/{id}":             must(json.Marshal(s.detail)),
+		"records/{id}":             must.Get(json.Marshal(s.detail)),
 		"records/{id}/record.json": s.record,
 		"records/{id}/signature":   s.bundle,
-		"keys/{digest}":            must(json.Marshal(s.key)),
+		"keys/{digest}":            must.Get(json.Marshal(s.key)),
 	}
 	for digest, data := range s.artifacts {
 		files["artifacts/"+digest] = data
@@ -61,12 +62,12 @@ func TestVerifyCatchesALyingServer(t *testing.T) {
 	key, stranger := joined(t, "Lab"), newKey()
 	signed := signedBy(t, key, "Lab")
 	trace, forged := signed.Checked.Evidence.Outcome.TraceSHA256[0], withFigure(signed.Record)
-	check(t, storyOf(t, signed).verify(t, signed.ID))
+	must.OK(t, storyOf(t, signed).verify(t, signed.ID))
 
 	for text, lie := range map[string]func(*story){
 		"has the SHA-256":             func(s *story) { s.record = forged },
 		"changed after it was signed": func(s *story) { s.replace(forged) },
-		"is 999.5 in the record":      func(s *story) { s.replace(forged); s.bundle = must(key.SignRecord(forged)) },
+		"is 999.5 in the record":      func(s *story) { s.replace(forged); s.bundle = must.Get(key.SignRecord(forged)) },
 		"shows other values":          func(s *story) { s.detail.Record = forged },
 		"not a Sigstore bundle":       func(s *story) { s.bundle = []byte("{}") },
 		"another key in place":        func(s *story) { s.key.PublicKey = string(stranger.Public().PEM()) },
@@ -88,9 +89,9 @@ func TestVerifyCatchesALyingServer(t *testing.T) {
 func TestVerifyCatchesAFlatteredForeignRecord(t *testing.T) {
 	key, wanted := joined(t, "Lab"), records.Digest([]byte("another file"))
 	folder, id := foreign(t, wanted)
-	signed := must(Sign(folder, id, key, "Lab"))
+	signed := must.Get(Sign(folder, id, key, "Lab"))
 	file := records.Digest(signed.Record)
-	check(t, storyOf(t, signed).verify(t, file))
+	must.OK(t, storyOf(t, signed).verify(t, file))
 
 	// Its id poses as the hash of the file that was asked for.
 	wantError(t, storyOf(t, signed).verify(t, wanted), "no file with the SHA-256", file)

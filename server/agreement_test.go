@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -57,7 +58,7 @@ func TestPublishersRecordsAreLinkedWhileTheyStand(t *testing.T) {
 	if n := len(s.detail(t, mine.ID).Agreement); n != 5 {
 		t.Errorf("one publisher has %d links", n)
 	}
-	must(s.admin.Revoke(t.Context(), Revocation{Key: first.KeyDigest, CompromisedAt: first.PublishedAt}))
+	must.Get(s.admin.Revoke(t.Context(), Revocation{Key: first.KeyDigest, CompromisedAt: first.PublishedAt}))
 	s.wantPeers(t, mine.ID)
 	s.wantPeers(t, first.ID)
 }

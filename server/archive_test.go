@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/internal/recordzip"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
@@ -17,11 +18,11 @@ import (
 // archive returns a record's, and the kinds of the entries that it proves at the log's present size.
 func (s *site) archive(t *testing.T, id string) (c *recordzip.Contents, kinds []string) {
 	t.Helper()
-	c = must(recordzip.Parse(s.get(t, "/api/v1/records/"+id+"/bundle.zip").want(t, http.StatusOK).body))
+	c = must.Get(recordzip.Parse(s.get(t, "/api/v1/records/"+id+"/bundle.zip").want(t, http.StatusOK).body))
 	now := s.tree(t)
 	for _, p := range c.Proofs {
 		entry, tree, err := p.Verify(c.LogKey)
-		if check(t, err); tree != now {
+		if must.OK(t, err); tree != now {
 			t.Errorf("entry %d is proved in %v, and the log is %v", p.Index, tree, now)
 		}
 		kinds = append(kinds, entry.Kind)
@@ -40,7 +41,7 @@ func TestArchiveHoldsARecordAndItsFate(t *testing.T) {
 	id := s.publish(t, key, r).ID
 
 	c, kinds := s.archive(t, id)
-	must(standard.Check(c.Record, c.Artifacts.Get))
+	must.Get(standard.Check(c.Record, c.Artifacts.Get))
 	if !slices.Equal(kinds, []string{"enrol", "record"}) || !bytes.Equal(c.Record, r.record) || !bytes.Equal(c.Predecessor, original.record) ||
 		len(c.Statements) != 1 || !bytes.Equal(c.Keys[key.Public().Digest()], key.Public().PEM()) || c.LogKey != s.logKey(t) {
 		t.Errorf("the archive proves %q, with %d statements and the keys %q", kinds, len(c.Statements), c.Keys)
@@ -65,8 +66,8 @@ func TestArchiveHoldsTheKeyThatSignedARotation(t *testing.T) {
 	s := newSite(t)
 	old, next := s.publisher(t, "Lab"), newKey()
 	rotation := bind(s, old, &records.Rotation{New: next.Public().Digest(), PublicKey: string(next.Public().PEM())})
-	statement := as[api.ActReceipt](s.state(t, signedAct(old, rotation), part{"possession", must(next.SignAct(rotation))})).Statement
+	statement := as[api.ActReceipt](s.state(t, signedAct(old, rotation), part{"possession", must.Get(next.SignAct(rotation))})).Statement
 	c, _ := s.archive(t, s.publish(t, next, foreign("a", "Lab")).ID)
-	_, err := must(signing.ParseBundle(c.Statements[statement])).VerifyAct(must(signing.ParsePublicKey(c.Keys[old.Public().Digest()])))
-	check(t, err)
+	_, err := must.Get(signing.ParseBundle(c.Statements[statement])).VerifyAct(must.Get(signing.ParsePublicKey(c.Keys[old.Public().Digest()])))
+	must.OK(t, err)
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/signing"
@@ -23,15 +24,15 @@ func (s *site) logKey(t *testing.T) string {
 
 func (s *site) tree(t *testing.T) tlog.Tree {
 	t.Helper()
-	return must(ledger.OpenCheckpoint(s.get(t, "/log/checkpoint").want(t, http.StatusOK).body, s.logKey(t)))
+	return must.Get(ledger.OpenCheckpoint(s.get(t, "/log/checkpoint").want(t, http.StatusOK).body, s.logKey(t)))
 }
 
 // proved returns the entry that a proof puts at an index of the site's log.
 func (s *site) proved(t *testing.T, text string, index int64) ledger.Entry {
 	t.Helper()
-	proof := must(ledger.ParseProof([]byte(text)))
+	proof := must.Get(ledger.ParseProof([]byte(text)))
 	entry, _, err := proof.Verify(s.logKey(t))
-	if check(t, err); proof.Index != index {
+	if must.OK(t, err); proof.Index != index {
 		t.Fatalf("the proof is of entry %d, want %d", proof.Index, index)
 	}
 	return entry
@@ -43,8 +44,8 @@ func (s *site) audit(t *testing.T) *ledger.State {
 	state, size := ledger.NewState(), s.tree(t).N
 	for state.Size() < size {
 		tile := tlog.Tile{H: ledger.TileHeight, L: ledger.EntryLevel, N: state.Size() / ledger.TileWidth, W: int(min(size-state.Size(), ledger.TileWidth))}
-		for _, leaf := range must(ledger.SplitEntries(s.get(t, "/log/"+ledger.TilePath(tile)).want(t, http.StatusOK).body)) {
-			check(t, state.Apply(must(ledger.ParseEntry(leaf))))
+		for _, leaf := range must.Get(ledger.SplitEntries(s.get(t, "/log/"+ledger.TilePath(tile)).want(t, http.StatusOK).body)) {
+			must.OK(t, state.Apply(must.Get(ledger.ParseEntry(leaf))))
 		}
 	}
 
@@ -109,7 +110,7 @@ func bind[A records.Act](s *site, key *signing.Key, act A) A {
 }
 
 func signedAct(key *signing.Key, act records.Act) part {
-	return part{"signature", must(key.SignAct(act))}
+	return part{"signature", must.Get(key.SignAct(act))}
 }
 
 func (s *site) state(t *testing.T, parts ...part) reply {
@@ -136,12 +137,12 @@ func foreign(id, publisher string, supersedes ...string) result {
 }
 
 func (r result) superseding(references ...string) result {
-	return result{must(records.Supersede(r.record, references...)), r.artifacts}
+	return result{must.Get(records.Supersede(r.record, references...)), r.artifacts}
 }
 
 func (r result) corrected(field, now string) result {
 	changes := []records.Change{{Field: field, Now: []byte(now)}}
-	return result{must(standard.Correct(r.record, r.digest(), changes, "A slip.", time.Now())), r.artifacts}
+	return result{must.Get(standard.Correct(r.record, r.digest(), changes, "A slip.", time.Now())), r.artifacts}
 }
 
 func hasFinding(d api.Detail, code string) bool {

@@ -12,11 +12,12 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/client"
+	"github.com/assaybench/assay/internal/must"
 )
 
 func backedUp(t *testing.T, s *site) (path string) {
 	path = filepath.Join(t.TempDir(), "backup.zip")
-	must(s.admin.Backup(t.Context(), path))
+	must.Get(s.admin.Backup(t.Context(), path))
 	return path
 }
 
@@ -30,17 +31,17 @@ func TestBackupRoundTrip(t *testing.T) {
 	for _, r := range []result{first, secret, sample()} {
 		s.publish(t, key, r)
 	}
-	must(s.admin.TakeDown(ctx, []string{secret.digest()}, "It held a token, «ü»", false))
+	must.Get(s.admin.TakeDown(ctx, []string{secret.digest()}, "It held a token, «ü»", false))
 	token, checkpoint := s.invite(t, "Later"), s.get(t, "/log/checkpoint").body
 	path := backedUp(t, s)
-	if mode := must(os.Stat(path)).Mode().Perm(); mode != 0o600 {
+	if mode := must.Get(os.Stat(path)).Mode().Perm(); mode != 0o600 {
 		t.Errorf("the backup has the mode %o", mode)
 	}
 	_, err := s.admin.Backup(ctx, path)
 	wantError(t, err, "replaces nothing")
 
 	c := emptyConfig(t)
-	if backup := must(Restore(ctx, c, path)); backup.Entries != 5 || backup.Origin != s.server.db.Origin() {
+	if backup := must.Get(Restore(ctx, c, path)); backup.Entries != 5 || backup.Origin != s.server.db.Origin() {
 		t.Errorf("restored %+v", backup)
 	}
 	restored := start(t, c)
@@ -58,9 +59,9 @@ func TestBackupRoundTrip(t *testing.T) {
 	later := newKey()
 	restored.join(t, later, token).want(t, http.StatusCreated)
 	restored.publish(t, later, measured(t, 3, "Later"))
-	reader := must(client.New(restored.url))
-	must(reader.Pin(ctx, client.Accept{Key: string(bytes.TrimSpace(s.get(t, "/log/key").body))}))
-	if audit := must(reader.Mirror(ctx, t.TempDir(), client.MirrorOptions{})); len(audit.Faults) > 0 {
+	reader := must.Get(client.New(restored.url))
+	must.Get(reader.Pin(ctx, client.Accept{Key: string(bytes.TrimSpace(s.get(t, "/log/key").body))}))
+	if audit := must.Get(reader.Mirror(ctx, t.TempDir(), client.MirrorOptions{})); len(audit.Faults) > 0 {
 		t.Errorf("the audit found %v", audit.Faults)
 	}
 
@@ -74,9 +75,9 @@ func TestBackupNeedsTheLogAndItsKey(t *testing.T) {
 	_, err := s.admin.Backup(t.Context(), path)
 	wantError(t, err, "nothing to back up")
 	s.publisher(t, "Lab")
-	check(t, os.Remove(must(s.config.logKeyFile(s.server.db.Origin()))))
+	must.OK(t, os.Remove(must.Get(s.config.logKeyFile(s.server.db.Origin()))))
 	_, err = s.admin.Backup(t.Context(), path)
-	if wantError(t, err, "--log-key"); len(must(os.ReadDir(filepath.Dir(path)))) > 0 {
+	if wantError(t, err, "--log-key"); len(must.Get(os.ReadDir(filepath.Dir(path)))) > 0 {
 		t.Error("a backup that failed left a file")
 	}
 }
@@ -84,13 +85,13 @@ func TestBackupNeedsTheLogAndItsKey(t *testing.T) {
 // rezipped is a backup with one of its files changed.
 func rezipped(whole []byte, name string, change func([]byte) []byte) []byte {
 	var changed bytes.Buffer
-	from, to := must(zip.NewReader(bytes.NewReader(whole), int64(len(whole)))), zip.NewWriter(&changed)
+	from, to := must.Get(zip.NewReader(bytes.NewReader(whole), int64(len(whole)))), zip.NewWriter(&changed)
 	for _, file := range from.File {
-		data := must(fs.ReadFile(from, file.Name))
+		data := must.Get(fs.ReadFile(from, file.Name))
 		if file.Name == name {
 			data = change(data)
 		}
-		must(io.Copy(must(to.Create(file.Name)), bytes.NewReader(data)))
+		must.Get(io.Copy(must.Get(to.Create(file.Name)), bytes.NewReader(data)))
 	}
 	to.Close()
 	return changed.Bytes()
@@ -100,7 +101,7 @@ func TestFailedRestoreCanBeTriedAgain(t *testing.T) {
 	s := newSite(t)
 	s.publish(t, s.publisher(t, "Lab"), measured(t, 1, "Lab"))
 	good := backedUp(t, s)
-	whole := must(os.ReadFile(good))
+	whole := must.Get(os.ReadFile(good))
 	replace := func(old, with string) func([]byte) []byte {
 		return func(data []byte) []byte { return bytes.Replace(data, []byte(old), []byte(with), 1) }
 	}
@@ -117,7 +118,7 @@ func TestFailedRestoreCanBeTriedAgain(t *testing.T) {
 		`"assay-backup/2"`:     rezipped(whole, backupManifest, replace("backup/1", "backup/2")),
 		"key is not its log's": rezipped(whole, backupLogKey, replace("PRIVATE", "PUBLIC")),
 	} {
-		check(t, os.WriteFile(path, data, 0o600))
+		must.OK(t, os.WriteFile(path, data, 0o600))
 		_, err := Restore(t.Context(), c, path)
 		wantError(t, err, text)
 	}
@@ -125,5 +126,5 @@ func TestFailedRestoreCanBeTriedAgain(t *testing.T) {
 	taken.LogKeyFile = path
 	_, err := Restore(t.Context(), taken, good)
 	wantError(t, err, "something other than the backup's key")
-	must(Restore(t.Context(), c, good))
+	must.Get(Restore(t.Context(), c, good))
 }

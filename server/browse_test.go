@@ -15,6 +15,7 @@ import (
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/browsertest"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -73,7 +74,7 @@ func TestBrowsing(t *testing.T) {
 
 	test("a buyer narrows, ranks and pages with scripts off", func(b browsertest.Tab) {
 		allowScripts := func(allow bool) {
-			must(chromedp.Call(b.Browser, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: !allow}))
+			must.Get(chromedp.Call(b.Browser, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: !allow}))
 		}
 		allowScripts(false)
 		defer allowScripts(true)

@@ -9,6 +9,7 @@ import (
 	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -68,7 +69,7 @@ func TestCapacityRestsOnCurrentRecordsThatCoverTheLoad(t *testing.T) {
 	s.wantAnswer(t, ours, only(eight), nil, nil)
 	s.takeDown(t, eight.SHA256)
 	s.wantAnswer(t, "users=2&context=1000", only(reported), nil, only(one))
-	must(s.admin.Revoke(t.Context(), Revocation{Key: reported.KeyDigest, CompromisedAt: reported.PublishedAt}))
+	must.Get(s.admin.Revoke(t.Context(), Revocation{Key: reported.KeyDigest, CompromisedAt: reported.PublishedAt}))
 	s.wantAnswer(t, "users=2&context=1000", nil, nil, only(one))
 }
 
@@ -105,7 +106,7 @@ func TestCapacityPricesTokensThroughTheClient(t *testing.T) {
 	}
 
 	query := map[string][]string{"users": {"2"}, "context": {"1000"}, "machine_price": {"17532"}, "machine_years": {"1"}, "electricity_per_kwh": {"0.5"}}
-	cost := must(must(client.New(s.url)).Capacity(t.Context(), query)).Meets[0].Cost
+	cost := must.Get(must.Get(client.New(s.url)).Capacity(t.Context(), query)).Meets[0].Cost
 	if want := hours * (2 + 0.360*0.5); cost.Total == nil || cost.AtLeast || math.Abs(*cost.Total/want-1) > 0.001 {
 		t.Errorf("%s %s Want %v", cost, cost.Note, want)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/assaybench/assay/internal/browsertest"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/importer"
 	"github.com/assaybench/assay/records/signing"
@@ -20,12 +21,12 @@ import (
 
 // publishExperiment imports one of the samples, and returns the address of its page.
 func (s *site) publishExperiment(t *testing.T, key *signing.Key, file string) (path string) {
-	found, source := importer.Read(must(os.ReadFile("../examples/samples/"+file)), importer.Options{}), records.Artifacts{}
+	found, source := importer.Read(must.Get(os.ReadFile("../examples/samples/"+file)), importer.Options{}), records.Artifacts{}
 	source.Add(found.Source)
 	for _, r := range found.Records {
 		s.publish(t, key, resultOf(r.Record, source))
 	}
-	return "/experiments/" + must(records.Parse(found.Records[0].Record)).Experiment().ID
+	return "/experiments/" + must.Get(records.Parse(found.Records[0].Record)).Experiment().ID
 }
 
 // twoBuilds are the records of a comparison in which the fork is 12% faster, and answers differently from token 10.

@@ -8,16 +8,17 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/internal/fetch"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 )
 
 func TestStockCosign(t *testing.T) {
 	program, err := fetch.Program(t.Context(), "cosign", fetch.Package{Name: "cosign", Version: "3.0.4"}, nil)
-	check(t, err)
+	must.OK(t, err)
 	s, dir := newSite(t), t.TempDir()
-	write := func(name string, data []byte) { check(t, os.WriteFile(filepath.Join(dir, name), data, 0o600)) }
-	read := func(name string) []byte { return must(os.ReadFile(filepath.Join(dir, name))) }
+	write := func(name string, data []byte) { must.OK(t, os.WriteFile(filepath.Join(dir, name), data, 0o600)) }
+	read := func(name string) []byte { return must.Get(os.ReadFile(filepath.Join(dir, name))) }
 	cosign := func(wantOK bool, args ...string) {
 		t.Helper()
 		cmd := exec.CommandContext(t.Context(), program, args...)
@@ -36,8 +37,8 @@ func TestStockCosign(t *testing.T) {
 	cosign(true, "attest-blob", "--key", "cosign.key", "--predicate", "predicate.json", "--type", records.RecordPredicate,
 		"--bundle", "made.json", "--use-signing-config=false", "--tlog-upload=false", "--yes", "record.json")
 	s.refuses(t, r.with(read("made.json")), http.StatusUnauthorized, "not enrolled")
-	public := must(signing.ParsePublicKey(read("cosign.pub")))
-	check(t, s.admin.Enrol(t.Context(), "Lab", public))
+	public := must.Get(signing.ParsePublicKey(read("cosign.pub")))
+	must.OK(t, s.admin.Enrol(t.Context(), "Lab", public))
 	s.submit(t, r.with(read("made.json"))...).want(t, http.StatusCreated)
 
 	verify := []string{"verify-blob-attestation", "--key", "key.pem", "--bundle", "signature.json",

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"golang.org/x/net/html"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 var hexRun = regexp.MustCompile(`[0-9a-f]{16,}`)
@@ -22,7 +24,7 @@ func (s *site) crawl(t *testing.T) {
 		from string
 	}
 	const eachForm = 4
-	queue, followed, anchors := []link{{must(url.Parse(s.url + "/")), "the start"}}, map[string]int{}, map[string]map[string]bool{}
+	queue, followed, anchors := []link{{must.Get(url.Parse(s.url + "/")), "the start"}}, map[string]int{}, map[string]map[string]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		to, from := queue[0].to, queue[0].from
 		address, form := to.RequestURI(), hexRun.ReplaceAllString(to.Path, "ID")
@@ -46,7 +48,7 @@ func (s *site) crawl(t *testing.T) {
 				continue
 			}
 			wantText(t, reply.header.Get("Content-Security-Policy"), "default-src 'none'; style-src 'self';")
-			for n := range must(html.Parse(bytes.NewReader(reply.body))).Descendants() {
+			for n := range must.Get(html.Parse(bytes.NewReader(reply.body))).Descendants() {
 				for _, a := range n.Attr {
 					switch a.Key {
 					case "id":
@@ -55,7 +57,7 @@ func (s *site) crawl(t *testing.T) {
 						a.Val, _, _ = strings.Cut(a.Val, "#")
 						fallthrough
 					case "href", "src":
-						queue = append(queue, link{must(to.Parse(a.Val)), address})
+						queue = append(queue, link{must.Get(to.Parse(a.Val)), address})
 					}
 				}
 			}

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/migrations"
 	"github.com/assaybench/assay/server/internal/pgtest"
 )
@@ -27,7 +28,7 @@ func TestPostgresRefusesToChangeWhatIsPublished(t *testing.T) {
 			continue
 		}
 		var column string
-		check(t, s.db.QueryRow(t.Context(), `SELECT attname FROM pg_attribute WHERE attrelid = $1::regclass AND attnum = 1`, table).Scan(&column))
+		must.OK(t, s.db.QueryRow(t.Context(), `SELECT attname FROM pg_attribute WHERE attrelid = $1::regclass AND attnum = 1`, table).Scan(&column))
 		for _, sql := range []string{"UPDATE %s SET " + column + " = DEFAULT", "DELETE FROM %s", "TRUNCATE %s CASCADE"} {
 			_, err := s.db.Exec(t.Context(), fmt.Sprintf(sql, table))
 			wantError(t, err, "on "+table+" is refused")
@@ -48,7 +49,7 @@ func TestEventsHaveOneOrderWithoutGaps(t *testing.T) {
 	}
 	wg.Wait()
 	var events, inOrder, submissions int
-	check(t, s.db.QueryRow(t.Context(), `
+	must.OK(t, s.db.QueryRow(t.Context(), `
 		SELECT count(*), count(*) FILTER (WHERE seq = place), (SELECT count(*) FROM submissions)
 		FROM (SELECT seq, row_number() OVER (ORDER BY happened_at, seq) - 1 AS place FROM events) e`).Scan(&events, &inOrder, &submissions))
 	if events != 14 || inOrder != 14 || submissions != 6 {
@@ -60,8 +61,8 @@ func TestDamagedBytesAreNeverServed(t *testing.T) {
 	s := newSite(t)
 	r := measured(t, 1, "Lab")
 	id, trace := s.publish(t, s.publisher(t, "Lab"), r).ID, *r.parsed().AdaptiveCell.Attempts[0].SHA256
-	must(s.db.Exec(t.Context(), `ALTER TABLE files DISABLE TRIGGER USER`))
-	must(s.db.Exec(t.Context(), `UPDATE files SET zstd = (SELECT zstd FROM files WHERE sha256 = $1) WHERE sha256 = $2`, r.digest(), trace))
+	must.Get(s.db.Exec(t.Context(), `ALTER TABLE files DISABLE TRIGGER USER`))
+	must.Get(s.db.Exec(t.Context(), `UPDATE files SET zstd = (SELECT zstd FROM files WHERE sha256 = $1) WHERE sha256 = $2`, r.digest(), trace))
 	s.get(t, "/api/v1/artifacts/"+trace).want(t, http.StatusInternalServerError)
 	s.get(t, "/api/v1/records/"+id).want(t, http.StatusInternalServerError)
 }
@@ -75,17 +76,17 @@ func TestDatabaseOutageIs503AndPasses(t *testing.T) {
 	s.get(t, "/readyz").want(t, http.StatusOK)
 
 	cluster, name := connect(t, pgtest.URL("assay")), connect(t, url).Config().Database
-	must(cluster.Exec(t.Context(), "ALTER DATABASE "+name+" ALLOW_CONNECTIONS false"))
-	must(cluster.Exec(t.Context(), `SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = $1 AND usename = user`, name))
+	must.Get(cluster.Exec(t.Context(), "ALTER DATABASE "+name+" ALLOW_CONNECTIONS false"))
+	must.Get(cluster.Exec(t.Context(), `SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = $1 AND usename = user`, name))
 	s.submit(t, r.signed(key)...).want(t, http.StatusServiceUnavailable, "database")
 	for _, path := range []string{"/readyz", "/api/v1/records", "/api/v1/records/x", "/"} {
 		s.get(t, path).want(t, http.StatusServiceUnavailable, "database")
 	}
 	s.get(t, "/healthz").want(t, http.StatusOK)
 
-	must(cluster.Exec(t.Context(), "ALTER DATABASE "+name+" ALLOW_CONNECTIONS true"))
+	must.Get(cluster.Exec(t.Context(), "ALTER DATABASE "+name+" ALLOW_CONNECTIONS true"))
 	s.publish(t, key, r)
-	check(t, s.server.Close())
+	must.OK(t, s.server.Close())
 	if wantText(t, log.String(), "request failed", "record published"); strings.Contains(log.String(), password) {
 		t.Errorf("the log has the password:\n%s", &log)
 	}
@@ -93,7 +94,7 @@ func TestDatabaseOutageIs503AndPasses(t *testing.T) {
 
 func TestBadDatabaseURLKeepsItsPassword(t *testing.T) {
 	// A server of the test's own, which hangs up.
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	defer listener.Close()
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -129,20 +130,20 @@ func TestUnfitDatabasesAreRefused(t *testing.T) {
 		wantError(t, err, texts...)
 	}
 	s := newSite(t)
-	must(s.db.Exec(t.Context(), `UPDATE schema_migrations SET version = version + 1`))
+	must.Get(s.db.Exec(t.Context(), `UPDATE schema_migrations SET version = version + 1`))
 	defer s.unchanged(t)()
 	refused(s.config.DatabaseURL, "upgrade Assay")
 
 	refused(newDatabase(t, "ENCODING LATIN1 TEMPLATE template0"), "LATIN1")
 	shared := newDatabase(t, "")
-	must(connect(t, shared).Exec(t.Context(), `CREATE TABLE events ()`))
+	must.Get(connect(t, shared).Exec(t.Context(), `CREATE TABLE events ()`))
 	refused(shared, `"events" already exists`, "Assay's alone")
 }
 
 func TestInterruptedMigrationIsRunAgainByOneOfManyServers(t *testing.T) {
-	files := must(fs.Glob(migrations.FS, "*.sql"))
+	files := must.Get(fs.Glob(migrations.FS, "*.sql"))
 	for i, name := range files {
-		sql := must(fs.ReadFile(migrations.FS, name))
+		sql := must.Get(fs.ReadFile(migrations.FS, name))
 		if !strings.HasPrefix(name, fmt.Sprintf("%04d_", i+1)) || !bytes.HasSuffix(sql, []byte("UPDATE schema_migrations SET dirty = false;\n")) {
 			t.Errorf("%s is out of sequence, or does not end by clearing the dirty flag", name)
 		}
@@ -150,7 +151,7 @@ func TestInterruptedMigrationIsRunAgainByOneOfManyServers(t *testing.T) {
 
 	// What a kill during the first migration leaves.
 	url := newDatabase(t, "")
-	must(connect(t, url).Exec(t.Context(), `
+	must.Get(connect(t, url).Exec(t.Context(), `
 		CREATE TABLE schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL);
 		INSERT INTO schema_migrations VALUES (1, true)`))
 	origins := make([]string, 4)

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 )
@@ -34,8 +35,8 @@ func (s *site) joining(t *testing.T, key *signing.Key, token string) *joining {
 }
 
 func (j *joining) parts() []part {
-	statement := signing.Statement{SubjectSHA256: j.subject, PredicateType: j.kind, Predicate: must(records.Canonical(j.Enrolment))}
-	return []part{{"signature", must(j.signer.Sign("key", statement))}, {"invitation", []byte(j.sent)}}
+	statement := signing.Statement{SubjectSHA256: j.subject, PredicateType: j.kind, Predicate: must.Get(records.Canonical(j.Enrolment))}
+	return []part{{"signature", must.Get(j.signer.Sign("key", statement))}, {"invitation", []byte(j.sent)}}
 }
 
 func (s *site) join(t *testing.T, key *signing.Key, token string) reply {
@@ -57,13 +58,13 @@ func TestInvitationEnrolsOneKey(t *testing.T) {
 
 	var kept []byte
 	var rows string
-	check(t, s.db.QueryRow(t.Context(), `SELECT bundle, (SELECT i::text FROM invitations i) FROM statements`).Scan(&kept, &rows))
+	must.OK(t, s.db.QueryRow(t.Context(), `SELECT bundle, (SELECT i::text FROM invitations i) FROM statements`).Scan(&kept, &rows))
 	if !bytes.Equal(kept, parts[0].data) || strings.Contains(rows, token) {
 		t.Errorf("the statement must be kept and the token must not: %s, %s", kept, rows)
 	}
 
 	// A reply that was lost costs nothing, even once the invitation has run out.
-	must(s.db.Exec(t.Context(), `UPDATE invitations SET expires_at = '2000-01-01'`))
+	must.Get(s.db.Exec(t.Context(), `UPDATE invitations SET expires_at = '2000-01-01'`))
 	defer s.unchanged(t)()
 	for _, again := range []reply{s.post(t, "/api/v1/statements", parts...), s.join(t, key, token), s.get(t, "/api/v1/keys/"+key.Public().Digest())} {
 		again.want(t, http.StatusOK, string(first.body))
@@ -74,7 +75,7 @@ func TestInvitationEnrolsOneKey(t *testing.T) {
 func TestEnrolmentRefusals(t *testing.T) {
 	s := newSite(t)
 	key, taken, token := newKey(), s.publisher(t, "Other"), s.invite(t, "Lab")
-	expired := must(s.admin.Invite(t.Context(), "Lab", time.Microsecond))
+	expired := must.Get(s.admin.Invite(t.Context(), "Lab", time.Microsecond))
 	elsewhere := as[api.ServerInfo](newSite(t).get(t, "/api/v1/server")).Origin
 	unchanged := s.unchanged(t)
 	for _, c := range []struct {
@@ -154,6 +155,6 @@ func TestPublisherNames(t *testing.T) {
 	}
 	_, err := s.admin.Invite(t.Context(), "Lab", 0)
 	wantError(t, err, "--expires")
-	check(t, s.admin.Enrol(t.Context(), "LAB", key.Public()))
+	must.OK(t, s.admin.Enrol(t.Context(), "LAB", key.Public()))
 	wantError(t, s.admin.Enrol(t.Context(), "Other", key.Public()), `enrolled for "Lab"`)
 }

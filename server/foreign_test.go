@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/standard"
 )
@@ -36,7 +37,7 @@ func TestSampleComesBackAsReported(t *testing.T) {
 		t.Errorf("row %+v, want %+v", got, want)
 	}
 	var stored int
-	check(t, s.db.QueryRow(t.Context(), `SELECT length(zstd) FROM files`).Scan(&stored))
+	must.OK(t, s.db.QueryRow(t.Context(), `SELECT length(zstd) FROM files`).Scan(&stored))
 	if stored > len(r.record)/5 {
 		t.Errorf("%d bytes are stored as %d", len(r.record), stored)
 	}

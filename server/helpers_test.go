@@ -20,26 +20,13 @@ import (
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 	"github.com/assaybench/assay/server/internal/pgtest"
 )
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // wantError checks that err is one line that holds each of the texts.
 func wantError(t testing.TB, err error, texts ...string) {
@@ -60,7 +47,7 @@ func wantText(t testing.TB, got string, texts ...string) {
 }
 
 func connect(t testing.TB, url string) *pgx.Conn {
-	conn := must(pgx.Connect(t.Context(), url))
+	conn := must.Get(pgx.Connect(t.Context(), url))
 	t.Cleanup(func() { conn.Close(context.Background()) })
 	return conn
 }
@@ -88,10 +75,10 @@ func start(t testing.TB, c Config) *site {
 	t.Helper()
 	c.Listen = "127.0.0.1:0"
 	server, err := Start(t.Context(), c)
-	check(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { server.Close() })
 	admin, err := OpenAdmin(t.Context(), c)
-	check(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { admin.Close() })
 	return &site{url: server.URL(), server: server, config: c, admin: admin}
 }
@@ -99,23 +86,23 @@ func start(t testing.TB, c Config) *site {
 // newKey skips the encryption that makes a stored key slow to open.
 func newKey() *signing.Key {
 	private, _, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), nil)
-	return must(signing.ParseKey(must(private, err), ""))
+	return must.Get(signing.ParseKey(must.Get(private, err), ""))
 }
 
 func (s *site) publisher(t testing.TB, name string) *signing.Key {
 	t.Helper()
 	key := newKey()
-	check(t, s.admin.Enrol(t.Context(), name, key.Public()))
+	must.OK(t, s.admin.Enrol(t.Context(), name, key.Public()))
 	return key
 }
 
 func (s *site) invite(t testing.TB, name string) string {
-	return must(s.admin.Invite(t.Context(), name, time.Hour))
+	return must.Get(s.admin.Invite(t.Context(), name, time.Hour))
 }
 
 func (s *site) tables(t testing.TB) []string {
 	rows, _ := s.db.Query(t.Context(), `SELECT tablename::text FROM pg_tables WHERE schemaname = 'public' ORDER BY 1`)
-	return must(pgx.CollectRows(rows, pgx.RowTo[string]))
+	return must.Get(pgx.CollectRows(rows, pgx.RowTo[string]))
 }
 
 // snapshot is a hash of each table's rows.
@@ -123,7 +110,7 @@ func (s *site) snapshot(t testing.TB) map[string]string {
 	hashes := map[string]string{}
 	for _, table := range s.tables(t) {
 		var hash string
-		check(t, s.db.QueryRow(t.Context(), `SELECT md5(coalesce(string_agg(t::text, ',' ORDER BY t::text), '')) FROM `+table+` t`).Scan(&hash))
+		must.OK(t, s.db.QueryRow(t.Context(), `SELECT md5(coalesce(string_agg(t::text, ',' ORDER BY t::text), '')) FROM `+table+` t`).Scan(&hash))
 		hashes[table] = hash
 	}
 	return hashes
@@ -148,7 +135,7 @@ type reply struct {
 
 func (s *site) do(t testing.TB, method, path, mediaType string, body io.Reader) reply {
 	t.Helper()
-	request := must(http.NewRequestWithContext(t.Context(), method, s.url+path, body))
+	request := must.Get(http.NewRequestWithContext(t.Context(), method, s.url+path, body))
 	request.Header.Set("Content-Type", mediaType)
 	return exchange(t, request)
 }
@@ -162,7 +149,7 @@ func exchange(t testing.TB, request *http.Request) reply {
 		return reply{}
 	}
 	defer response.Body.Close()
-	r := reply{response.StatusCode, response.Header, must(io.ReadAll(response.Body))}
+	r := reply{response.StatusCode, response.Header, must.Get(io.ReadAll(response.Body))}
 	conform(t, request, r)
 	return r
 }
@@ -188,7 +175,7 @@ func (r reply) want(t testing.TB, status int, texts ...string) reply {
 func as[T any](r reply) T {
 	var v T
 	err := json.Unmarshal(r.body, &v)
-	return must(v, err)
+	return must.Get(v, err)
 }
 
 type part struct {
@@ -200,7 +187,7 @@ func form(parts ...part) (mediaType string, body *bytes.Buffer) {
 	body = new(bytes.Buffer)
 	w := multipart.NewWriter(body)
 	for _, p := range parts {
-		must(must(w.CreateFormField(p.name)).Write(p.data))
+		must.Get(must.Get(w.CreateFormField(p.name)).Write(p.data))
 	}
 	w.Close()
 	return w.FormDataContentType(), body
@@ -248,20 +235,20 @@ func measured(t testing.TB, seed uint64, publisher string) result {
 }
 
 func sample() result {
-	return result{record: must(os.ReadFile("../examples/samples/olir-record.json"))}
+	return result{record: must.Get(os.ReadFile("../examples/samples/olir-record.json"))}
 }
 
-func (r result) parsed() *records.Record { return must(records.Parse(r.record)) }
+func (r result) parsed() *records.Record { return must.Get(records.Parse(r.record)) }
 
 func (r result) digest() string { return records.Digest(r.record) }
 
 func (r result) edited(edit func(*records.Record)) result {
 	record := r.parsed()
 	edit(record)
-	return result{must(record.Encode()), r.artifacts}
+	return result{must.Get(record.Encode()), r.artifacts}
 }
 
-func (r result) signed(key *signing.Key) []part { return r.with(must(key.SignRecord(r.record))) }
+func (r result) signed(key *signing.Key) []part { return r.with(must.Get(key.SignRecord(r.record))) }
 
 func (r result) with(bundle []byte) []part {
 	parts := []part{{"signature", bundle}, {"record", r.record}}

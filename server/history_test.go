@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 )
@@ -45,7 +46,7 @@ func TestSupersededRecordsStayReadableAndPointForward(t *testing.T) {
 			t.Errorf("the history of %s is %q, want %q", id, got, want)
 		}
 	}
-	near := must(s.server.db.History(t.Context(), must(s.server.db.Record(t.Context(), d.ID)), 1))
+	near := must.Get(s.server.db.History(t.Context(), must.Get(s.server.db.Record(t.Context(), d.ID)), 1))
 	if !near.Truncated || len(near.Records) != 2 || near.Records[0].ID != c.ID {
 		t.Errorf("a history of one each way is %+v", near)
 	}
@@ -88,7 +89,7 @@ func TestCorrections(t *testing.T) {
 	s.refuses(t, original.superseding(first.ID).signed(key), 409, "one measurement is published once")
 	s.refuses(t, measured(t, 1, "Other").corrected("system.os", `"BSD"`).edited(func(r *records.Record) {
 		r.History.Supersedes = []string{first.ID}
-		r.ID = must(r.ContentID())
+		r.ID = must.Get(r.ContentID())
 	}).signed(other), 403)
 	s.refuses(t, result{bytes.Replace(right.record, []byte(`"was": "`), []byte(`"was": "not `), 1), right.artifacts}.signed(key), 422, "was")
 	second := s.publish(t, key, right)

@@ -17,13 +17,14 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 )
 
 // tuned is a second server on the site's database, with other limits.
 func (s *site) tuned(t *testing.T, tune func(*service)) *site {
-	service := newService(s.server.db.Store, newNotary(s.server.db.Store, must(s.config.withDefaults())), slog.New(slog.DiscardHandler))
+	service := newService(s.server.db.Store, newNotary(s.server.db.Store, must.Get(s.config.withDefaults())), slog.New(slog.DiscardHandler))
 	tune(service)
 	server := httptest.NewServer(service.routes())
 	t.Cleanup(server.Close)
@@ -32,13 +33,13 @@ func (s *site) tuned(t *testing.T, tune func(*service)) *site {
 
 // sendOnly begins a submission of a declared length, sends no more than sent, and reads the reply.
 func (s *site) sendOnly(t *testing.T, mediaType string, declared int, sent []byte) reply {
-	conn := must(net.Dial("tcp", strings.TrimPrefix(s.url, "http://")))
+	conn := must.Get(net.Dial("tcp", strings.TrimPrefix(s.url, "http://")))
 	defer conn.Close()
-	must(fmt.Fprintf(conn, "POST /api/v1/records HTTP/1.1\r\nHost: test\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s", mediaType, declared, sent))
+	must.Get(fmt.Fprintf(conn, "POST /api/v1/records HTTP/1.1\r\nHost: test\r\nContent-Type: %s\r\nContent-Length: %d\r\n\r\n%s", mediaType, declared, sent))
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
-	check(t, err)
+	must.OK(t, err)
 	defer response.Body.Close()
-	r := reply{response.StatusCode, response.Header, must(io.ReadAll(response.Body))}
+	r := reply{response.StatusCode, response.Header, must.Get(io.ReadAll(response.Body))}
 	conform(t, httptest.NewRequest(http.MethodPost, "/api/v1/records", nil), r)
 	return r
 }
@@ -63,7 +64,7 @@ func TestSizeLimits(t *testing.T) {
 func TestSignatureIsCheckedBeforeTheRestIsRead(t *testing.T) {
 	s := newSite(t)
 	key, r := s.publisher(t, "Lab"), measured(t, 1, "Lab")
-	for next, parts := range map[string][]part{"record": r.signed(newKey()), "artifact": r.with(must(key.SignRecord(nil)))} {
+	for next, parts := range map[string][]part{"record": r.signed(newKey()), "artifact": r.with(must.Get(key.SignRecord(nil)))} {
 		mediaType, body := form(parts...)
 		before, _, _ := bytes.Cut(body.Bytes(), []byte(`name="`+next))
 		s.sendOnly(t, mediaType, body.Len(), before).want(t, http.StatusUnauthorized)
@@ -86,7 +87,7 @@ func TestMemoryBudgetsAreKeptAndGivenBack(t *testing.T) {
 	key, r := s.publisher(t, "Lab"), measured(t, 1, "Lab")
 
 	small.refuses(t, append(r.signed(key), part{"artifact", make([]byte, budget)}), http.StatusServiceUnavailable, "busy")
-	check(t, uploads.Acquire(t.Context(), budget))
+	must.OK(t, uploads.Acquire(t.Context(), budget))
 	small.refuses(t, r.signed(key), http.StatusServiceUnavailable, "busy")
 	uploads.Release(budget)
 
@@ -94,6 +95,6 @@ func TestMemoryBudgetsAreKeptAndGivenBack(t *testing.T) {
 	for _, path := range []string{"/records/" + id, "/api/v1/records/" + id, "/api/v1/records/" + id + "/record.json"} {
 		small.get(t, path).want(t, http.StatusOK)
 	}
-	check(t, uploads.Acquire(t.Context(), budget))
-	check(t, downloads.Acquire(t.Context(), budget))
+	must.OK(t, uploads.Acquire(t.Context(), budget))
+	must.OK(t, downloads.Acquire(t.Context(), budget))
 }

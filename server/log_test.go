@@ -16,13 +16,14 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records/ledger"
 )
 
 // fsck is Tessera's check of every tile, which shares no tree code with Assay.
 func (s *site) fsck(t *testing.T) error {
-	verifier := must(note.NewVerifier(s.logKey(t)))
-	fetcher := must(client.NewHTTPFetcher(must(url.Parse(s.url+"/log/")), nil))
+	verifier := must.Get(note.NewVerifier(s.logKey(t)))
+	fetcher := must.Get(client.NewHTTPFetcher(must.Get(url.Parse(s.url+"/log/")), nil))
 	leaves := func(tile []byte) (hashes [][]byte, err error) {
 		var bundle tessera.EntryBundle
 		err = bundle.UnmarshalText(tile)
@@ -39,7 +40,7 @@ func (s *site) fsck(t *testing.T) error {
 func (s *site) tamper(t *testing.T, table, sql string) {
 	t.Helper()
 	_, err := s.db.Exec(t.Context(), fmt.Sprintf("ALTER TABLE %s DISABLE TRIGGER USER; %s; ALTER TABLE %[1]s ENABLE TRIGGER USER", table, sql))
-	check(t, err)
+	must.OK(t, err)
 }
 
 func TestTesseraPassesTheLogAndCatchesAnEditedRow(t *testing.T) {
@@ -52,12 +53,12 @@ func TestTesseraPassesTheLogAndCatchesAnEditedRow(t *testing.T) {
 	for i := range 20 {
 		digests = append(digests, s.publish(t, key, foreign(fmt.Sprint("r", i), "Lab")).SHA256)
 	}
-	check(t, s.fsck(t))
+	must.OK(t, s.fsck(t))
 	for range 225 {
 		s.publisher(t, "Crowd")
 	}
 	s.act(t, key, withdrawal(digests...)).want(t, http.StatusCreated) // across the end of the first tile
-	check(t, s.fsck(t))
+	must.OK(t, s.fsck(t))
 	s.audit(t)
 
 	for _, c := range []struct{ edit, undo string }{
@@ -69,7 +70,7 @@ func TestTesseraPassesTheLogAndCatchesAnEditedRow(t *testing.T) {
 			t.Errorf("fsck passed after %s", c.edit)
 		}
 		s.tamper(t, "log", "UPDATE log SET "+c.undo)
-		check(t, s.fsck(t))
+		must.OK(t, s.fsck(t))
 	}
 }
 
@@ -82,7 +83,7 @@ func TestLogRoutes(t *testing.T) {
 		t.Errorf("entry %+v", e)
 	}
 	s.publisher(t, "Other") // the operator holds no key, and the next reader has it signed
-	proof := must(ledger.ParseProof(s.get(t, "/api/v1/records/"+receipt.ID+"/proof").body))
+	proof := must.Get(ledger.ParseProof(s.get(t, "/api/v1/records/"+receipt.ID+"/proof").body))
 	if _, tree, err := proof.Verify(s.logKey(t)); err != nil || tree.N != 3 || tree != s.tree(t) {
 		t.Errorf("the proof is in %v: %v", tree, err)
 	}
@@ -127,7 +128,7 @@ func TestServerWithoutTheLogKeyOnlyReads(t *testing.T) {
 	unchanged()
 
 	// It cannot vouch for a fate that nobody has signed.
-	must(s.admin.Revoke(t.Context(), Revocation{Key: s.publisher(t, "Other").Public().Digest()}))
+	must.Get(s.admin.Revoke(t.Context(), Revocation{Key: s.publisher(t, "Other").Public().Digest()}))
 	s.takeDown(t, s.publish(t, key, foreign("c", "Lab")).ID)
 	if size := lost.tree(t).N; size != 5 {
 		t.Errorf("the last checkpoint has size %d", size)
@@ -135,7 +136,7 @@ func TestServerWithoutTheLogKeyOnlyReads(t *testing.T) {
 
 	old, tree := s.logKey(t), s.tree(t)
 	public, path, err := lost.admin.ReplaceLogKey(t.Context())
-	if check(t, err); public == old || s.logKey(t) != public || s.tree(t) != tree || must(os.Stat(path)).Mode() != 0o600 {
+	if must.OK(t, err); public == old || s.logKey(t) != public || s.tree(t) != tree || must.Get(os.Stat(path)).Mode() != 0o600 {
 		t.Errorf("the key %s was replaced with %s, and %s is served", old, public, s.logKey(t))
 	}
 	s.refuses(t, next.signed(key), 503, "--log-key")
@@ -143,29 +144,29 @@ func TestServerWithoutTheLogKeyOnlyReads(t *testing.T) {
 	lost.proved(t, as[api.Receipt](lost.submit(t, r.signed(key)...)).Proof, first.LogIndex)
 
 	// Neither needs a restart.
-	check(t, os.WriteFile(must(s.config.logKeyFile(s.server.db.Origin())), append([]byte("\ufeff"), must(os.ReadFile(path))...), 0o600))
+	must.OK(t, os.WriteFile(must.Get(s.config.logKeyFile(s.server.db.Origin())), append([]byte("\ufeff"), must.Get(os.ReadFile(path))...), 0o600))
 	s.publish(t, key, foreign("d", "Lab"))
 
-	must(s.admin.Revoke(t.Context(), Revocation{Key: key.Public().Digest()}))
+	must.Get(s.admin.Revoke(t.Context(), Revocation{Key: key.Public().Digest()}))
 	start(t, Config{DatabaseURL: s.config.DatabaseURL, DataDir: t.TempDir()}).get(t, "/api/v1/records/a/bundle.zip").want(t, 503)
 }
 
 func TestLogKeyFileIsNeverOverwrittenOrShown(t *testing.T) {
 	c := Config{DatabaseURL: newDatabase(t, ""), LogKeyFile: filepath.Join(t.TempDir(), "log.key")}
-	anothers := must(ledger.GenerateKey("another-log"))
-	check(t, os.WriteFile(c.LogKeyFile, []byte(anothers), 0o600))
+	anothers := must.Get(ledger.GenerateKey("another-log"))
+	must.OK(t, os.WriteFile(c.LogKeyFile, []byte(anothers), 0o600))
 	s := start(t, c)
 	s.get(t, "/log/checkpoint").want(t, 503)
 	_, _, err := s.admin.ReplaceLogKey(t.Context())
-	if wantError(t, err, "another-log", "new file"); string(must(os.ReadFile(c.LogKeyFile))) != anothers {
+	if wantError(t, err, "another-log", "new file"); string(must.Get(os.ReadFile(c.LogKeyFile))) != anothers {
 		t.Error("another log's key was overwritten")
 	}
 
-	check(t, os.Remove(c.LogKeyFile))
+	must.OK(t, os.Remove(c.LogKeyFile))
 	s.tree(t)
-	first := must(os.ReadFile(c.LogKeyFile))
+	first := must.Get(os.ReadFile(c.LogKeyFile))
 	_, _, err = s.admin.ReplaceLogKey(t.Context())
-	if check(t, err); !bytes.Equal(must(os.ReadFile(c.LogKeyFile+".old")), first) {
+	if must.OK(t, err); !bytes.Equal(must.Get(os.ReadFile(c.LogKeyFile+".old")), first) {
 		t.Error("the old key was not kept")
 	}
 

@@ -18,6 +18,7 @@ import (
 	"github.com/getkin/kin-openapi/routers/legacy"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/schemas"
 	"github.com/assaybench/assay/standard"
@@ -27,10 +28,10 @@ import (
 
 var (
 	document = sync.OnceValue(func() *openapi3.T {
-		return must(openapi3.NewLoader().LoadFromData(must(schemas.FS.ReadFile("openapi.json"))))
+		return must.Get(openapi3.NewLoader().LoadFromData(must.Get(schemas.FS.ReadFile("openapi.json"))))
 	})
 	// NewRouter validates the document.
-	documented = sync.OnceValue(func() routers.Router { return must(legacy.NewRouter(document())) })
+	documented = sync.OnceValue(func() routers.Router { return must.Get(legacy.NewRouter(document())) })
 )
 
 func conform(t testing.TB, request *http.Request, r reply) {
@@ -72,7 +73,7 @@ func TestDocumentHasEveryRoute(t *testing.T) {
 	for path, item := range document().Paths.Map() {
 		for method := range item.Operations() {
 			described = append(described, method+" "+path)
-			request := must(http.NewRequest(method, strings.NewReplacer("{", "", "}", "").Replace(path), nil))
+			request := must.Get(http.NewRequest(method, strings.NewReplacer("{", "", "}", "").Replace(path), nil))
 			if route, _, err := documented().FindRoute(request); err != nil || route.Path != path {
 				t.Errorf("replies of %s %s would go unchecked: %v", method, path, err)
 			}

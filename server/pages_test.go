@@ -4,6 +4,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 func TestPagesSayWhatBecameOfARecord(t *testing.T) {
@@ -27,7 +29,7 @@ func TestPagesSayWhatBecameOfARecord(t *testing.T) {
 	s.get(t, "/?state=superseded").want(t, http.StatusOK, a.ID, b.ID)
 
 	s.act(t, key, withdrawal(c.SHA256)).want(t, http.StatusCreated)
-	must(s.admin.Revoke(t.Context(), Revocation{Key: c.KeyDigest, CompromisedAt: c.PublishedAt}))
+	must.Get(s.admin.Revoke(t.Context(), Revocation{Key: c.KeyDigest, CompromisedAt: c.PublishedAt}))
 	s.takeDown(t, b.SHA256, *third.parsed().AdaptiveCell.Attempts[0].SHA256)
 	page(a.ID, http.StatusOK, "by a correction", "which has been withdrawn")
 	page(c.ID, http.StatusOK, "The GPU was throttled.", "Key compromised", "key-compromised", "Evidence taken down", "It held a token.", "can no longer be checked")

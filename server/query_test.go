@@ -23,6 +23,7 @@ import (
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/catalogue"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/standard"
 )
@@ -35,7 +36,7 @@ func (s *site) listed(t *testing.T, query string) []api.Listed {
 // ask is a request with headers, given as names and values in turn.
 func (s *site) ask(t *testing.T, method, path string, headers ...string) reply {
 	t.Helper()
-	request := must(http.NewRequestWithContext(t.Context(), method, s.url+path, nil))
+	request := must.Get(http.NewRequestWithContext(t.Context(), method, s.url+path, nil))
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
@@ -98,9 +99,9 @@ func TestExportsHaveEveryMatch(t *testing.T) {
 
 	table := s.get(t, "/api/v1/records?sort=-decode&limit=1&format=csv").want(t, http.StatusOK, ",'=HYPERLINK(1),")
 	wantText(t, table.header.Get("Content-Disposition"), "attachment", "records.csv")
-	lines := must(csv.NewReader(bytes.NewReader(table.body)).ReadAll())
+	lines := must.Get(csv.NewReader(bytes.NewReader(table.body)).ReadAll())
 	for i, r := range want[:2] {
-		if got := lines[i+1][slices.Index(lines[0], "decode_tps")]; must(strconv.ParseFloat(got, 64)) != r.Figures[standard.Decode].Value {
+		if got := lines[i+1][slices.Index(lines[0], "decode_tps")]; must.Get(strconv.ParseFloat(got, 64)) != r.Figures[standard.Decode].Value {
 			t.Errorf("line %d has %s, and the list %+v", i+2, got, r.Figures)
 		}
 	}
@@ -114,7 +115,7 @@ func TestAnExportThatFailsDoesNotLookWhole(t *testing.T) {
 	s.publish(t, s.publisher(t, "Lab"), foreign("a", "Lab"))
 	fails := func(after int) exportFormat {
 		return exportFormat{"text/csv", func(w io.Writer, _ iter.Seq2[api.Listed, error]) error {
-			must(w.Write(make([]byte, after)))
+			must.Get(w.Write(make([]byte, after)))
 			return io.ErrNoProgress
 		}}
 	}
@@ -126,7 +127,7 @@ func TestAnExportThatFailsDoesNotLookWhole(t *testing.T) {
 	}
 	exportFormats["csv"] = fails(2 * exportBuffer)
 	response, err := http.Get(s.url + "/api/v1/records?format=csv")
-	check(t, err)
+	must.OK(t, err)
 	defer response.Body.Close()
 	if body, err := io.ReadAll(response.Body); err == nil {
 		t.Errorf("%d bytes ended as if they were all", len(body))
@@ -183,7 +184,7 @@ func TestMetrics(t *testing.T) {
 		`assay_http_requests_total{method="POST",route="/api/v1/records",status="201"} 1`,
 		`assay_http_requests_total{method="GET",route="/api/v1/records/:id",status="404"} 1`,
 		`assay_records{evidence="reported",state="current"} 1`, "assay_log_entries 2\n", "assay_database_up 1\n", "assay_records_pending 0\n")
-	if problems := must(promlint.New(bytes.NewReader(got.body)).Lint()); len(problems) > 0 || bytes.Contains(got.body, []byte("made-up")) || bytes.Contains(got.body, []byte("MADEUP")) {
+	if problems := must.Get(promlint.New(bytes.NewReader(got.body)).Lint()); len(problems) > 0 || bytes.Contains(got.body, []byte("made-up")) || bytes.Contains(got.body, []byte("MADEUP")) {
 		t.Errorf("%v in %s", problems, got.body)
 	}
 	s.server.db.Close()
@@ -219,7 +220,7 @@ func TestSetupAccountsForEveryPlannedCell(t *testing.T) {
 	if setup.Coverage != (api.Coverage{Measured: 1, Limited: 1, Inferred: 1, Missing: 3}) || *setup.Complete || !slices.Equal(setup.Others, []string{"Stranger"}) {
 		t.Errorf("%+v, complete %v, others %q", setup.Coverage, *setup.Complete, setup.Others)
 	}
-	if other := must(must(client.New(s.url)).Setup(t.Context(), id, "stranger")); len(other.Cells) != 1 || other.Complete != nil {
+	if other := must.Get(must.Get(client.New(s.url)).Setup(t.Context(), id, "stranger")); len(other.Cells) != 1 || other.Complete != nil {
 		t.Errorf("the stranger's grid is %+v", other)
 	}
 	s.get(t, "/api/v1/setups/"+id+"?submitted_by=Nobody").want(t, http.StatusNotFound, "submitted_by")
@@ -232,16 +233,16 @@ func TestSetupAccountsForEveryPlannedCell(t *testing.T) {
 
 func TestClientQueries(t *testing.T) {
 	s := newSite(t)
-	key, c := s.publisher(t, "Lab"), must(client.New(s.url))
+	key, c := s.publisher(t, "Lab"), must.Get(client.New(s.url))
 	for _, id := range []string{"a", "b", "c"} {
 		s.publish(t, key, foreign(id, "Lab"))
 	}
 	var got []string
 	for r, err := range c.Records(t.Context(), url.Values{"limit": {"2"}, "sort": {"published"}}) {
-		check(t, err)
+		must.OK(t, err)
 		got = append(got, r.ID)
 	}
-	if facets := must(c.Facets(t.Context(), url.Values{"publisher": {"lab"}})); !slices.Equal(got, []string{"a", "b", "c"}) || facets.Total != 3 {
+	if facets := must.Get(c.Facets(t.Context(), url.Values{"publisher": {"lab"}})); !slices.Equal(got, []string{"a", "b", "c"}) || facets.Total != 3 {
 		t.Errorf("records %v, total %d", got, facets.Total)
 	}
 	_, err := c.Search(t.Context(), url.Values{"colour": {"red"}})
@@ -258,11 +259,11 @@ func TestNamesFileRegroupsAtTheNextStart(t *testing.T) {
 	c.NamesFile = filepath.Join(t.TempDir(), "names.yaml")
 	_, err := Start(t.Context(), c)
 	wantError(t, err, "names.yaml", "--names")
-	check(t, os.WriteFile(c.NamesFile, []byte("hardware:\n  - {nme: x}\n"), 0o600))
+	must.OK(t, os.WriteFile(c.NamesFile, []byte("hardware:\n  - {nme: x}\n"), 0o600))
 	_, err = Start(t.Context(), c)
 	wantError(t, err, "names.yaml", "line 2", "nme")
 
-	check(t, os.WriteFile(c.NamesFile, []byte("\ufeffhardware:\r\n  - {name: NVIDIA RTX 4090, spellings: [Lab Box 3]}\r\n"), 0o600))
+	must.OK(t, os.WriteFile(c.NamesFile, []byte("\ufeffhardware:\r\n  - {name: NVIDIA RTX 4090, spellings: [Lab Box 3]}\r\n"), 0o600))
 	named := start(t, c)
 	for site, want := range map[*site]int{s: 2, named: 3} {
 		facet := as[api.Facets](site.get(t, "/api/v1/facets")).Facets["hardware"]
@@ -301,11 +302,11 @@ func TestNotesOfAnotherVersionAreReadAgainUnlessItIsLater(t *testing.T) {
 	s.publish(t, key, sample())
 	want := s.get(t, "/api/v1/records").body
 
-	must(s.db.Exec(t.Context(), `UPDATE catalogue SET version = version - 1, notes = '{}'`))
+	must.Get(s.db.Exec(t.Context(), `UPDATE catalogue SET version = version - 1, notes = '{}'`))
 	if got := start(t, s.config).get(t, "/api/v1/records").body; !bytes.Equal(got, want) {
 		t.Errorf("read again as %s, want %s", got, want)
 	}
-	later := must(json.Marshal(catalogue.Notes{Review: api.Review{Method: "later"}}))
-	must(s.db.Exec(t.Context(), `UPDATE catalogue SET version = version + 1, notes = $1`, later))
+	later := must.Get(json.Marshal(catalogue.Notes{Review: api.Review{Method: "later"}}))
+	must.Get(s.db.Exec(t.Context(), `UPDATE catalogue SET version = version + 1, notes = $1`, later))
 	start(t, s.config).get(t, "/api/v1/records").want(t, http.StatusOK, `"method":"later"`)
 }

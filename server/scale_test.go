@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -52,9 +53,9 @@ func crowded(b *testing.B, size int) (url string) {
 			cells++
 		}
 	}
-	check(b, s.server.Close())
-	must(s.db.Exec(b.Context(), copyGrid, size/cells-1))
-	must(s.db.Exec(b.Context(), `VACUUM ANALYZE`))
+	must.OK(b, s.server.Close())
+	must.Get(s.db.Exec(b.Context(), copyGrid, size/cells-1))
+	must.Get(s.db.Exec(b.Context(), `VACUUM ANALYZE`))
 
 	heap := func() float64 {
 		var m runtime.MemStats
@@ -92,8 +93,8 @@ func BenchmarkFirstPages(b *testing.B) {
 			for j, server := range servers {
 				worked, began := cpuTime(), time.Now()
 				response, err := http.Get(server + path)
-				check(b, err)
-				must(io.Copy(io.Discard, response.Body))
+				must.OK(b, err)
+				must.Get(io.Copy(io.Discard, response.Body))
 				if response.Body.Close(); response.StatusCode != http.StatusOK {
 					b.Fatalf("%s gives %s", path, response.Status)
 				}
@@ -115,5 +116,5 @@ func BenchmarkFirstPages(b *testing.B) {
 		}
 		fmt.Fprintf(table, "\t%.1f\t%.1f\t%.1f\n", work[i][0].Seconds()*1000/float64(b.N), work[i][1].Seconds()*1000/float64(b.N), float64(work[i][1])/float64(work[i][0]))
 	}
-	check(b, table.Flush())
+	must.OK(b, table.Flush())
 }

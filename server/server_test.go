@@ -15,11 +15,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/server/internal/postgres"
 )
 
 func TestPortIsBoundBeforeAnythingElse(t *testing.T) {
-	taken := must(net.Listen("tcp", "127.0.0.1:0"))
+	taken := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	defer taken.Close()
 	dir := filepath.Join(t.TempDir(), "data")
 	_, err := Start(t.Context(), Config{DataDir: dir, Listen: taken.Addr().String()})
@@ -46,14 +47,14 @@ func TestLifeOfADataFolder(t *testing.T) {
 
 	// Before any server, two operators at once: the one who started Postgres keeps it up for the other.
 	var progress bytes.Buffer
-	first := must(OpenAdmin(t.Context(), Config{Progress: &progress}))
+	first := must.Get(OpenAdmin(t.Context(), Config{Progress: &progress}))
 	wantText(t, progress.String(), "new database", dir, "--data")
 	progress.Reset()
-	second := must(OpenAdmin(t.Context(), Config{Progress: &progress}))
+	second := must.Get(OpenAdmin(t.Context(), Config{Progress: &progress}))
 	closed := make(chan error)
 	go func() { closed <- first.Close() }()
-	token := must(second.Invite(t.Context(), "Lab", time.Hour))
-	check(t, errors.Join(second.Close(), <-closed))
+	token := must.Get(second.Invite(t.Context(), "Lab", time.Hour))
+	must.OK(t, errors.Join(second.Close(), <-closed))
 	wantStopped()
 
 	s := start(t, Config{Progress: &progress})
@@ -69,7 +70,7 @@ func TestLifeOfADataFolder(t *testing.T) {
 
 	ended, end := context.WithCancel(t.Context())
 	end()
-	check(t, errors.Join(s.server.Wait(ended), s.server.Close(), s.server.Close(), s.server.Wait(t.Context())))
+	must.OK(t, errors.Join(s.server.Wait(ended), s.server.Close(), s.server.Close(), s.server.Wait(t.Context())))
 	wantStopped()
 
 	// After a restart, and again after Postgres is killed.
@@ -79,8 +80,8 @@ func TestLifeOfADataFolder(t *testing.T) {
 		s.get(t, "/api/v1/server").want(t, http.StatusOK, string(origin))
 		s.submit(t, r.signed(key)...).want(t, http.StatusOK)
 
-		pid, _, _ := strings.Cut(string(must(os.ReadFile(filepath.Join(dir, "postgres", "postmaster.pid")))), "\n")
-		check(t, syscall.Kill(must(strconv.Atoi(pid)), syscall.SIGKILL))
+		pid, _, _ := strings.Cut(string(must.Get(os.ReadFile(filepath.Join(dir, "postgres", "postmaster.pid")))), "\n")
+		must.OK(t, syscall.Kill(must.Get(strconv.Atoi(pid)), syscall.SIGKILL))
 		wantError(t, s.server.Wait(t.Context()), "Postgres")
 		wantError(t, s.server.Close(), "Postgres")
 	}
@@ -90,7 +91,7 @@ func TestCloseLetsASubmissionFinish(t *testing.T) {
 	s := newSite(t)
 	mediaType, body := form(measured(t, 1, "Lab").signed(s.publisher(t, "Lab"))...)
 	reader, writer := io.Pipe()
-	request := must(http.NewRequest(http.MethodPost, s.url+"/api/v1/records", reader))
+	request := must.Get(http.NewRequest(http.MethodPost, s.url+"/api/v1/records", reader))
 	request.ContentLength = int64(body.Len())
 	request.Header.Set("Content-Type", mediaType)
 	request.Header.Set("Expect", "100-continue") // so that the body is read only once the handler wants it
@@ -105,7 +106,7 @@ func TestCloseLetsASubmissionFinish(t *testing.T) {
 		writer.CloseWithError(err)
 	}()
 	response, err := (&http.Transport{ExpectContinueTimeout: time.Minute}).RoundTrip(request)
-	check(t, err)
+	must.OK(t, err)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusCreated {
 		t.Errorf("status %d", response.StatusCode)

@@ -17,6 +17,7 @@ import (
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/browsertest"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/standard"
 )
@@ -79,7 +80,7 @@ func (s *site) feed(t *testing.T, address string) (feed feedRead, happened []str
 	t.Helper()
 	r := s.get(t, strings.TrimPrefix(address, s.url)).want(t, http.StatusOK)
 	wantText(t, r.header.Get("Content-Type"), "application/atom+xml")
-	check(t, xml.Unmarshal(r.body, &feed))
+	must.OK(t, xml.Unmarshal(r.body, &feed))
 	for _, e := range feed.Entries {
 		if !strings.HasPrefix(e.ID, "urn:uuid:") || e.Updated.IsZero() || e.Updated.After(feed.Updated) || e.Author == "" {
 			t.Errorf("an entry lacks what Atom requires: %+v", e)

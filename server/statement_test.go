@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/signing"
@@ -57,7 +58,7 @@ func TestWithdrawalIsAllOrNothing(t *testing.T) {
 func TestReplayedAndMisdirectedStatementsChangeNothing(t *testing.T) {
 	s, elsewhere := newSite(t), newSite(t)
 	key, colleague, r := s.publisher(t, "Lab"), s.publisher(t, "Lab"), foreign("a", "Lab")
-	check(t, elsewhere.admin.Enrol(t.Context(), "Lab", key.Public()))
+	must.OK(t, elsewhere.admin.Enrol(t.Context(), "Lab", key.Public()))
 	s.publish(t, key, r)
 	elsewhere.publish(t, key, r)
 
@@ -83,7 +84,7 @@ func TestReplayedAndMisdirectedStatementsChangeNothing(t *testing.T) {
 	unchanged()
 
 	first := s.state(t, signature).want(t, http.StatusCreated)
-	must(s.admin.Revoke(t.Context(), Revocation{Key: key.Public().Digest()}))
+	must.Get(s.admin.Revoke(t.Context(), Revocation{Key: key.Public().Digest()}))
 	s.tree(t)
 	s.tamper(t, "events", `UPDATE events SET happened_at = happened_at + interval '1 day' WHERE kind = 'revoke'`) // so it has expired too
 	defer s.unchanged(t)()
@@ -107,10 +108,10 @@ func TestRevocation(t *testing.T) {
 	s.act(t, colleague, &records.Revocation{Revoked: records.Digest(nil)}).want(t, 404)
 	s.act(t, colleague, &records.Revocation{Revoked: digest, CompromisedAt: time.Now().Add(time.Hour)}).want(t, 409, "future")
 	for _, ancient := range []string{"0001-01-01T00:00:00Z", "0000-01-01T00:00:00+01:00"} { // Go's "no time", and one that it cannot write in UTC
-		predicate := must(records.Canonical(bind(s, colleague, &records.Revocation{Revoked: digest, Reason: "when"})))
+		predicate := must.Get(records.Canonical(bind(s, colleague, &records.Revocation{Revoked: digest, Reason: "when"})))
 		predicate = bytes.Replace(predicate, []byte(`"reason":"when"`), []byte(`"compromised_at":"`+ancient+`"`), 1)
 		statement := signing.Statement{SubjectSHA256: digest, PredicateType: records.RevokePredicate, Predicate: predicate}
-		s.state(t, part{"signature", must(colleague.Sign("", statement))}).want(t, 422, "compromised_at")
+		s.state(t, part{"signature", must.Get(colleague.Sign("", statement))}).want(t, 422, "compromised_at")
 	}
 	s.act(t, key, &records.Revocation{Revoked: digest}).want(t, http.StatusCreated)
 	if s.detail(t, "after").KeyCompromised {
@@ -136,7 +137,7 @@ func TestRevocation(t *testing.T) {
 		t.Errorf("events %+v", events)
 	}
 	s.act(t, colleague, &records.Revocation{Revoked: digest, CompromisedAt: time.Now()}).want(t, 409, "earlier time")
-	must(s.admin.Revoke(t.Context(), Revocation{Key: digest[:8], CompromisedAt: before.PublishedAt, Reason: "Stolen."}))
+	must.Get(s.admin.Revoke(t.Context(), Revocation{Key: digest[:8], CompromisedAt: before.PublishedAt, Reason: "Stolen."}))
 	if !s.detail(t, "before").KeyCompromised {
 		t.Error("the operator's earlier time had no effect")
 	}
@@ -173,7 +174,7 @@ func TestRotation(t *testing.T) {
 		_, err := s.admin.Revoke(t.Context(), Revocation{Key: reference, Successor: third.Public()})
 		wantError(t, err, text)
 	}
-	must(s.admin.Revoke(t.Context(), Revocation{Key: next.Public().Digest(), Successor: third.Public()}))
+	must.Get(s.admin.Revoke(t.Context(), Revocation{Key: next.Public().Digest(), Successor: third.Public()}))
 	s.publish(t, third, foreign("c", "Lab", "b"))
 
 	page := as[api.Keys](s.get(t, "/api/v1/keys?publisher=LAB&limit=2"))
@@ -225,7 +226,7 @@ func TestFiltersForWithdrawingInBulk(t *testing.T) {
 		s.get(t, "/api/v1/records?"+query).want(t, 400)
 	}
 	var unreadable bool
-	check(t, s.db.QueryRow(t.Context(), `SELECT coalesce(instant('2026-02-30'), instant('now'), instant('2026-01-01 x')) IS NULL`).Scan(&unreadable))
+	must.OK(t, s.db.QueryRow(t.Context(), `SELECT coalesce(instant('2026-02-30'), instant('now'), instant('2026-01-01 x')) IS NULL`).Scan(&unreadable))
 	if !unreadable {
 		t.Error("text that is no time was read as one")
 	}

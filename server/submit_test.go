@@ -19,6 +19,7 @@ import (
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 	"github.com/assaybench/assay/standard"
@@ -56,7 +57,7 @@ func TestPublishedBytesComeBackExactly(t *testing.T) {
 	}
 
 	detail := as[api.Detail](s.get(t, created.header.Get("Location")).want(t, http.StatusOK))
-	checked := must(standard.Check(r.record, r.artifacts.Get))
+	checked := must.Get(standard.Check(r.record, r.artifacts.Get))
 	wantRow := api.Row{Summary: standard.Summarize(checked.Record), State: api.Current, Publication: receipt.Publication}
 	if !reflect.DeepEqual(detail.Row, wantRow) || !reflect.DeepEqual(s.list(t, "").Records, []api.Row{wantRow}) {
 		t.Errorf("row %+v, want %+v", detail.Row, wantRow)
@@ -65,7 +66,7 @@ func TestPublishedBytesComeBackExactly(t *testing.T) {
 		t.Errorf("findings %v, want %v", detail.Findings, checked.Findings())
 	}
 	wantSame(t, "artifacts", detail.Artifacts, slices.Collect(maps.Keys(r.artifacts)))
-	check(t, records.Contradictions(detail.Record, checked.Record))
+	must.OK(t, records.Contradictions(detail.Record, checked.Record))
 	s.get(t, "/api/v1/artifacts/"+r.digest()).want(t, http.StatusNotFound)
 }
 
@@ -76,7 +77,7 @@ func TestChangedFigureIsRefusedWithBothValues(t *testing.T) {
 	truth := fmt.Sprint(*r.parsed().Metrics[i].Value)
 	forged := r.edited(func(r *records.Record) {
 		r.Metrics[i].Value = new(999.5)
-		r.ID = must(r.ContentID())
+		r.ID = must.Get(r.ContentID())
 	})
 	problem := s.refuses(t, forged.signed(key), http.StatusUnprocessableEntity, "median_decode_tps", "999.5", truth)
 	if want := fmt.Sprintf("/metrics/%d/value", i); len(problem.Errors) != 1 || problem.Errors[0].Pointer != want {
@@ -110,8 +111,8 @@ func TestRefusals(t *testing.T) {
 	signature, record, stray := good[0], good[1], part{"artifact", []byte("{}")}
 	altered := result{bytes.Replace(r.record, []byte("Test machine"), []byte("Best machine"), 1), r.artifacts}
 	hint := regexp.MustCompile(`"hint":"[^"]*"`)
-	posing := hint.ReplaceAllLiteral(must(newKey().SignRecord(r.record)), hint.Find(signature.data))
-	enrolment := must(key.Sign("record.json", signing.Statement{SubjectSHA256: r.digest(), PredicateType: records.EnrolPredicate, Predicate: []byte("{}")}))
+	posing := hint.ReplaceAllLiteral(must.Get(newKey().SignRecord(r.record)), hint.Find(signature.data))
+	enrolment := must.Get(key.Sign("record.json", signing.Statement{SubjectSHA256: r.digest(), PredicateType: records.EnrolPredicate, Predicate: []byte("{}")}))
 
 	for name, c := range map[string]struct {
 		parts  []part
@@ -182,9 +183,9 @@ func TestSubmittingAgainStoresOnce(t *testing.T) {
 
 // loseACommit returns another address of a database. Once armed, it passes on the next COMMIT and hangs up instead of giving the answer.
 func loseACommit(t *testing.T, databaseURL string, armed *atomic.Bool) string {
-	config := must(pgx.ParseConfig(databaseURL))
+	config := must.Get(pgx.ParseConfig(databaseURL))
 	network, address := pgconn.NetworkAddress(config.Host, config.Port)
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	t.Cleanup(func() { listener.Close() })
 	relay := func(to, from net.Conn, passes func([]byte) bool) {
 		defer to.Close()
@@ -198,7 +199,7 @@ func loseACommit(t *testing.T, databaseURL string, armed *atomic.Bool) string {
 	}
 	go func() {
 		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			far := must(net.Dial(network, address))
+			far := must.Get(net.Dial(network, address))
 			go relay(far, near, func([]byte) bool { return true })
 			go relay(near, far, func(reply []byte) bool { return !bytes.Contains(reply, []byte("COMMIT\x00")) || !armed.Swap(false) })
 		}
@@ -228,23 +229,23 @@ func TestCommitOfUnknownOutcomeIsSettledByARetry(t *testing.T) {
 func TestFailureAtTheLastWriteStoresNothing(t *testing.T) {
 	s := newSite(t)
 	key, r := s.publisher(t, "Lab"), measured(t, 1, "Lab")
-	must(s.db.Exec(t.Context(), `ALTER TABLE submissions ADD CONSTRAINT injected CHECK (false)`))
+	must.Get(s.db.Exec(t.Context(), `ALTER TABLE submissions ADD CONSTRAINT injected CHECK (false)`))
 	if problem := s.refuses(t, r.signed(key), http.StatusInternalServerError); strings.Contains(problem.Detail, "injected") {
 		t.Errorf("the client was told the server's business: %s", problem.Detail)
 	}
-	must(s.db.Exec(t.Context(), `ALTER TABLE submissions DROP CONSTRAINT injected`))
+	must.Get(s.db.Exec(t.Context(), `ALTER TABLE submissions DROP CONSTRAINT injected`))
 	s.publish(t, key, r)
 }
 
 func TestFullDiskIsNamedAndLosesNothing(t *testing.T) {
 	s := newSite(t)
 	key, r := s.publisher(t, "Lab"), measured(t, 1, "Lab")
-	must(s.db.Exec(t.Context(), `
+	must.Get(s.db.Exec(t.Context(), `
 		CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END';
 		CREATE TRIGGER injected BEFORE INSERT ON submissions EXECUTE FUNCTION no_room()`))
 	s.refuses(t, r.signed(key), http.StatusServiceUnavailable, "disk is full")
 	s.get(t, "/api/v1/records").want(t, http.StatusOK)
-	must(s.db.Exec(t.Context(), `DROP FUNCTION no_room CASCADE`))
+	must.Get(s.db.Exec(t.Context(), `DROP FUNCTION no_room CASCADE`))
 	s.publish(t, key, r)
 }
 

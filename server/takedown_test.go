@@ -8,6 +8,7 @@ import (
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/server/internal/store"
 	"github.com/assaybench/assay/standard"
@@ -16,7 +17,7 @@ import (
 func (s *site) takeDown(t *testing.T, targets ...string) []Removal {
 	t.Helper()
 	removed, err := s.admin.TakeDown(t.Context(), targets, "It held a token.", false)
-	check(t, err)
+	must.OK(t, err)
 	return removed
 }
 
@@ -24,7 +25,7 @@ func (s *site) takeDown(t *testing.T, targets ...string) []Removal {
 func (s *site) holders(t *testing.T, text string) []string {
 	return slices.DeleteFunc(s.tables(t), func(table string) bool {
 		var holds bool
-		check(t, s.db.QueryRow(t.Context(), `SELECT EXISTS (SELECT FROM `+table+` t WHERE strpos(t::text, $1) + strpos(t::text, $2) > 0)`,
+		must.OK(t, s.db.QueryRow(t.Context(), `SELECT EXISTS (SELECT FROM `+table+` t WHERE strpos(t::text, $1) + strpos(t::text, $2) > 0)`,
 			text, hex.EncodeToString([]byte(text))).Scan(&holds))
 		return !holds
 	})
@@ -44,7 +45,7 @@ func TestTakedownOfARecordLeavesNothingButItsPlace(t *testing.T) {
 
 	s.takeDown(t, "leak", statement, leak.digest())
 	var left int
-	check(t, s.db.QueryRow(t.Context(), `
+	must.OK(t, s.db.QueryRow(t.Context(), `
 		SELECT (SELECT sum(length(zstd)) FROM files) + (SELECT sum(length(bundle)) FROM submissions) + (SELECT sum(length(bundle)) FROM statements)`).Scan(&left))
 	if tables := s.holders(t, secret); left > 0 || len(tables) > 0 {
 		t.Errorf("%d bytes are left, and the secret is in %q", left, tables)
@@ -76,14 +77,14 @@ func TestTakedownOfAnArtifactMarksEveryRecordThatReliedOnIt(t *testing.T) {
 	}
 	a, b := s.publish(t, key, cells[0]), s.publish(t, key, cells[1])
 	s.publish(t, key, measured(t, 2, "Lab"))
-	setup := must(standard.Check(cells[0].record, cells[0].artifacts.Get)).Evidence.Outcome.SetupSHA256
+	setup := must.Get(standard.Check(cells[0].record, cells[0].artifacts.Get)).Evidence.Outcome.SetupSHA256
 
 	unchanged := s.unchanged(t)
-	preview := must(s.admin.TakeDown(t.Context(), []string{setup}, "A trial.", true))
+	preview := must.Get(s.admin.TakeDown(t.Context(), []string{setup}, "A trial.", true))
 	wantSame(t, "reliant", preview[0].Unavailable, []string{a.SHA256, b.SHA256})
 	unchanged()
 
-	found := must(s.server.db.Record(t.Context(), a.ID))
+	found := must.Get(s.server.db.Record(t.Context(), a.ID))
 	s.takeDown(t, setup)
 	if overtaken, err := newService(s.server.db.Store, nil, nil).openFound(t.Context(), found); err != nil || overtaken.Evidence != standard.Unavailable {
 		t.Errorf("a reader who found the record just before gets %v", err)
@@ -107,7 +108,7 @@ func TestTakedownNamesTheCorrectionsThatRepeatARecord(t *testing.T) {
 	for _, r := range []result{first, second, third, foreign("remeasured", "Lab", third.digest())} {
 		s.publish(t, key, r)
 	}
-	wantSame(t, "both ways", must(s.admin.TakeDown(t.Context(), []string{second.digest()}, "A trial.", true))[0].Repeats, []string{first.digest(), third.digest()})
+	wantSame(t, "both ways", must.Get(s.admin.TakeDown(t.Context(), []string{second.digest()}, "A trial.", true))[0].Repeats, []string{first.digest(), third.digest()})
 	wantSame(t, "left", s.takeDown(t, first.digest(), second.digest())[0].Repeats, []string{third.digest()})
 	wantSame(t, "none left", s.takeDown(t, third.digest())[0].Repeats, nil)
 }

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"testing"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/server/internal/pgtest"
 )
 
@@ -21,7 +22,7 @@ func TestForwardedAddressesAreBelievedOnlyFromNamedProxies(t *testing.T) {
 		request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)
 		request.RemoteAddr = c.peer
 		request.Header.Set("X-Forwarded-For", c.forwarded)
-		if got := must(clientAddress(c.proxies))(request); got != c.want {
+		if got := must.Get(clientAddress(c.proxies))(request); got != c.want {
 			t.Errorf("%+v: got %s", c, got)
 		}
 	}
@@ -34,10 +35,10 @@ func TestEachClientHasItsOwnRate(t *testing.T) {
 	// served is how many of a hundred requests pass before one is refused.
 	served := func(from func(i int) string) int {
 		for i := range 100 {
-			request := must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+"/api/v1/server", nil))
+			request := must.Get(http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+"/api/v1/server", nil))
 			request.Header.Set("X-Forwarded-For", from(i))
 			response, err := http.DefaultClient.Do(request)
-			check(t, err)
+			must.OK(t, err)
 			response.Body.Close()
 			if response.StatusCode != http.StatusOK {
 				if response.StatusCode != http.StatusTooManyRequests || response.Header.Get("Retry-After") != "1" {

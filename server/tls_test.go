@@ -15,6 +15,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/server/internal/pgtest"
 )
 
@@ -22,10 +23,10 @@ import (
 func issue(t *testing.T, certFile, keyFile string) *x509.Certificate {
 	public, private, _ := ed25519.GenerateKey(nil)
 	template := &x509.Certificate{IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, NotAfter: time.Now().Add(time.Hour)}
-	der := must(x509.CreateCertificate(rand.Reader, template, template, public, private))
-	check(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o600))
-	check(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(private))}), 0o600))
-	return must(x509.ParseCertificate(der))
+	der := must.Get(x509.CreateCertificate(rand.Reader, template, template, public, private))
+	must.OK(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), 0o600))
+	must.OK(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must.Get(x509.MarshalPKCS8PrivateKey(private))}), 0o600))
+	return must.Get(x509.ParseCertificate(der))
 }
 
 func withCertificate(t *testing.T) (Config, *x509.Certificate) {
@@ -41,8 +42,8 @@ func TestHTTPS(t *testing.T) {
 	roots.AddCert(issued)
 	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}}
 	defer transport.CloseIdleConnections()
-	response, err := transport.RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+"/readyz", nil)))
-	check(t, err)
+	response, err := transport.RoundTrip(must.Get(http.NewRequestWithContext(t.Context(), http.MethodGet, s.url+"/readyz", nil)))
+	must.OK(t, err)
 	if response.Body.Close(); response.StatusCode != http.StatusOK || response.TLS == nil {
 		t.Errorf("status %d from %s", response.StatusCode, s.url)
 	}
@@ -57,10 +58,10 @@ func TestHTTPS(t *testing.T) {
 func TestRenewedCertificateIsServed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c, first := withCertificate(t)
-		config := must(c.tlsConfig())
+		config := must.Get(c.tlsConfig())
 		served := func() *x509.Certificate {
 			time.Sleep(renewalPoll)
-			return must(config.GetCertificate(nil)).Leaf
+			return must.Get(config.GetCertificate(nil)).Leaf
 		}
 		if issue(t, c.TLSCertFile, c.TLSKeyFile+".new"); !served().Equal(first) {
 			t.Error("a certificate was served before its key was in place")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/migrations"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
@@ -30,19 +31,19 @@ func beforeTheLog(t *testing.T) (Config, *pgx.Conn) { return released(t, 1, "bef
 func released(t *testing.T, version int, fixture string) (Config, *pgx.Conn) {
 	c := Config{DatabaseURL: newDatabase(t, ""), Listen: "127.0.0.1:0"}
 	db := connect(t, c.DatabaseURL)
-	must(db.Exec(t.Context(), fmt.Sprintf(`
+	must.Get(db.Exec(t.Context(), fmt.Sprintf(`
 		CREATE TABLE schema_migrations (version bigint PRIMARY KEY, dirty boolean NOT NULL); INSERT INTO schema_migrations VALUES (%d, true)`, version)))
-	for _, name := range must(fs.Glob(migrations.FS, "*.up.sql"))[:version] {
-		must(db.Exec(t.Context(), string(must(fs.ReadFile(migrations.FS, name)))))
+	for _, name := range must.Get(fs.Glob(migrations.FS, "*.up.sql"))[:version] {
+		must.Get(db.Exec(t.Context(), string(must.Get(fs.ReadFile(migrations.FS, name)))))
 	}
-	must(db.Exec(t.Context(), `ALTER TABLE server DISABLE TRIGGER USER; DELETE FROM server; ALTER TABLE server ENABLE TRIGGER USER`))
-	must(db.Exec(t.Context(), string(must(os.ReadFile("testdata/"+fixture+".sql")))))
+	must.Get(db.Exec(t.Context(), `ALTER TABLE server DISABLE TRIGGER USER; DELETE FROM server; ALTER TABLE server ENABLE TRIGGER USER`))
+	must.Get(db.Exec(t.Context(), string(must.Get(os.ReadFile("testdata/"+fixture+".sql")))))
 	return c, db
 }
 
 func (s *site) mirror(t *testing.T) {
 	t.Helper()
-	if m, err := must(client.New(s.url)).Mirror(t.Context(), t.TempDir(), client.MirrorOptions{}); err != nil || len(m.Faults) > 0 {
+	if m, err := must.Get(client.New(s.url)).Mirror(t.Context(), t.TempDir(), client.MirrorOptions{}); err != nil || len(m.Faults) > 0 {
 		t.Errorf("the mirror says %v, %q", err, m.Faults)
 	}
 }
@@ -61,7 +62,7 @@ func TestDatabaseFromBeforeTheLogIsEnteredInIt(t *testing.T) {
 	}
 	wg.Wait()
 	s := start(t, c)
-	check(t, s.fsck(t))
+	must.OK(t, s.fsck(t))
 	s.mirror(t)
 	if size := s.audit(t).Size(); size != 9 {
 		t.Errorf("the log has %d entries", size)
@@ -70,8 +71,8 @@ func TestDatabaseFromBeforeTheLogIsEnteredInIt(t *testing.T) {
 	var before, after struct {
 		Records []map[string]any `json:"records"`
 	}
-	check(t, json.Unmarshal(must(os.ReadFile("testdata/before-the-log.json")), &before))
-	check(t, json.Unmarshal(s.get(t, "/api/v1/records?state=all").body, &after))
+	must.OK(t, json.Unmarshal(must.Get(os.ReadFile("testdata/before-the-log.json")), &before))
+	must.OK(t, json.Unmarshal(s.get(t, "/api/v1/records?state=all").body, &after))
 	for i, row := range before.Records {
 		if row["id"] == "a" || row["id"] == "b" {
 			row["state"] = "superseded"
@@ -87,7 +88,7 @@ func TestDatabaseFromBeforeTheLogIsEnteredInIt(t *testing.T) {
 	if !events[1].Operator || events[2].Outcome == "" || !slices.Equal(events[2].Artifacts, measured.Artifacts) || len(s.digests(t, "measured_since=2000-01-01")) != 4 {
 		t.Errorf("events %+v", events[:3])
 	}
-	enrolment := must(signing.ParseBundle(s.get(t, "/api/v1/statements/"+events[0].Statement).want(t, http.StatusOK).body))
+	enrolment := must.Get(signing.ParseBundle(s.get(t, "/api/v1/statements/"+events[0].Statement).want(t, http.StatusOK).body))
 	if enrolment.StatementDigest() != events[0].Statement || enrolment.KeyDigest() != events[0].Subject {
 		t.Errorf("entry %+v", events[0])
 	}
@@ -159,7 +160,7 @@ func TestDatabaseFromBeforeTheCatalogueKeepsEverything(t *testing.T) {
 			t.Errorf("the table %s has changed", table)
 		}
 	}
-	for path, was := range as[map[string]any](reply{body: must(os.ReadFile("testdata/before-the-catalogue.json"))}) {
+	for path, was := range as[map[string]any](reply{body: must.Get(os.ReadFile("testdata/before-the-catalogue.json"))}) {
 		wantKept(t, path, was, as[any](s.get(t, path).want(t, http.StatusOK)))
 	}
 

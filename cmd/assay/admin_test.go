@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 func TestOperatorEndsKeysAndTakesDown(t *testing.T) {
@@ -13,7 +15,7 @@ func TestOperatorEndsKeysAndTakesDown(t *testing.T) {
 	_, url := operator.serve("127.0.0.1:0")
 	admin := func(line string) []string { return words("admin " + line + " --data data") }
 	lab.ok("join", url, "--invite", strings.TrimSpace(operator.ok(admin("invite Lab")...)))
-	lab.ok("import", must(filepath.Abs(samplePath)), "--out", "run")
+	lab.ok("import", must.Get(filepath.Abs(samplePath)), "--out", "run")
 	lab.ok("submit", "run")
 	key := regexp.MustCompile(`^(\w{12})  "Lab", enrolled \S+\n$`).FindStringSubmatch(operator.ok(admin("keys lab")...))[1]
 
@@ -35,7 +37,7 @@ func TestOperatorEndsKeysAndTakesDown(t *testing.T) {
 	if now := operator.ok(admin("replace-log-key --yes")...); now == old || now != string(get(t, url+"/log/key")) {
 		t.Errorf("the key %s was replaced with %s", old, now)
 	}
-	if files := must(filepath.Glob(operator.path("log.key*"))); len(files) != 2 {
+	if files := must.Get(filepath.Glob(operator.path("log.key*"))); len(files) != 2 {
 		t.Errorf("the keys are in %q", files)
 	}
 }

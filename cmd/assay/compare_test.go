@@ -6,6 +6,7 @@ import (
 
 	"github.com/assaybench/assay/internal/evidencetest"
 	"github.com/assaybench/assay/internal/gate"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/runfolder"
 )
@@ -16,10 +17,8 @@ func (m *machine) build(dir string, seed uint64, decode float64, divergeAt, cont
 	s.Plan.Context, s.Setups[0].Engine.Version = []int{context}, dir
 	s.Arms[0].DecodeTPS, s.Arms[0].DivergeAt, s.Arms[0].Noise = decode, divergeAt, 0.001
 	data, artifacts := s.Record(s.Run()[0], "")
-	r := must(records.Parse(data))
-	if err := must(runfolder.Create(m.path(dir))).Put(r.ID, data, artifacts); err != nil {
-		m.Fatal(err)
-	}
+	r := must.Get(records.Parse(data))
+	must.OK(m, must.Get(runfolder.Create(m.path(dir))).Put(r.ID, data, artifacts))
 	return r
 }
 
@@ -33,7 +32,7 @@ func TestCompareExits(t *testing.T) {
 
 	m.says(m.ok(words("compare base same")...), `engine version +base +same`, `ok +1x512\+64 +same speed, same output`, `Pass\. 1 cell`)
 	m.fails(1, words("compare base slow --junit out.xml --markdown"), `^## Regression`, `\| 12% slower, same output \|`)
-	m.says(string(must(os.ReadFile(m.path("out.xml")))), `<failure type="slower"`)
+	m.says(string(must.Get(os.ReadFile(m.path("out.xml")))), `<failure type="slower"`)
 	m.fails(1, words("compare base changed"), `12% faster, different output from token 10`, `A wrote " w10 .*B wrote " x10 `)
 	report := decoded[gate.Comparison]([]byte(m.fails(3, words("compare base longer --json"))))
 	if cell := report.Pairs[0].Cells[0]; report.Status != "inconclusive" || cell.Outcome != "unlike" || cell.Figures[0].Ratio != nil {

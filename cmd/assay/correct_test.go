@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -62,12 +63,12 @@ func alterZips(w http.ResponseWriter, r *http.Request, pass http.HandlerFunc) {
 	defer altered.Close()
 	r.Header.Del("Accept-Encoding")
 	pass(reply, r)
-	for _, file := range must(zip.NewReader(bytes.NewReader(reply.Body.Bytes()), int64(reply.Body.Len()))).File {
-		data := must(io.ReadAll(must(file.Open())))
+	for _, file := range must.Get(zip.NewReader(bytes.NewReader(reply.Body.Bytes()), int64(reply.Body.Len()))).File {
+		data := must.Get(io.ReadAll(must.Get(file.Open())))
 		if file.Name == "record.json" {
 			data = bytes.Replace(data, []byte("Test model"), []byte("Best model"), 1)
 		}
-		must(must(altered.Create(file.Name)).Write(data))
+		must.Get(must.Get(altered.Create(file.Name)).Write(data))
 	}
 }
 
@@ -85,7 +86,7 @@ func correctForeign(t *testing.T, s *site) {
 		fix = append(fix, "--set", set)
 	}
 	id := decoded[struct{ ID string }]([]byte(lab.ok(fix...))).ID
-	r := must(records.Parse(get(t, s.url+"/api/v1/records/"+id+"/record.json")))
+	r := must.Get(records.Parse(get(t, s.url+"/api/v1/records/"+id+"/record.json")))
 	if *r.Metrics[0].Value != 0.5 || *r.Workload.OutputTokens != 256 || *r.SetupComplete || *r.System.Driver != "580.10" || *r.Engine.Recipe != "null" || r.Caveats[1] != "42" {
 		t.Errorf("the corrections are %v", r.History.Corrections)
 	}

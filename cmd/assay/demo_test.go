@@ -9,6 +9,7 @@ import (
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/child"
+	"github.com/assaybench/assay/internal/must"
 )
 
 func TestDemoOnTrainedWeights(t *testing.T) {
@@ -42,7 +43,7 @@ func TestDemoOnTrainedWeights(t *testing.T) {
 		!strings.Contains(r.stderr, "59 imported records, marked as reported; 0 are new") {
 		t.Errorf("the second time: %+v", r)
 	}
-	if entries := must(os.ReadDir(user.path("home"))); len(entries) != 1 || entries[0].Name() != "demo" {
+	if entries := must.Get(os.ReadDir(user.path("home"))); len(entries) != 1 || entries[0].Name() != "demo" {
 		t.Errorf("the demo touched the user's own home: %v", entries)
 	}
 }

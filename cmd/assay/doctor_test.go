@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
 	"github.com/assaybench/assay/measure/doctor"
 )
@@ -16,9 +17,7 @@ import (
 // bareMachine has an empty cache, a Docker whose daemon is down, and the installed stand-in driver.
 func bareMachine(t *testing.T) *machine {
 	m := newMachine(t)
-	if err := os.WriteFile(m.path("docker"), []byte("#!/bin/sh\necho Cannot connect to the daemon >&2; exit 1\n"), 0o755); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.WriteFile(m.path("docker"), []byte("#!/bin/sh\necho Cannot connect to the daemon >&2; exit 1\n"), 0o755))
 	m.env = append(m.env, "ASSAY_CACHE="+m.path("cache"), "ASSAY_CONTAINERS="+m.path("docker"), "ASSAY_NVML="+os.Getenv("ASSAY_NVML"), "PATH="+m.dir)
 	return m
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/internal/report"
 	"github.com/assaybench/assay/records"
 )
@@ -13,7 +14,7 @@ import (
 func (m *machine) runExample(suite string, more ...string) (text string, cells []report.Cell) {
 	m.Helper()
 	m.env = append(m.env, "ASSAY_BANDWIDTH=none")
-	plan := must(filepath.Abs("../../examples/" + suite + ".yaml"))
+	plan := must.Get(filepath.Abs("../../examples/" + suite + ".yaml"))
 	text = m.ok(append([]string{"run", plan, "--model", m.tinyModel(), "--set", "threads=1", "--out", "run"}, more...)...)
 	results := decoded[struct {
 		Complete bool            `json:"complete"`

@@ -13,17 +13,16 @@ import (
 	"github.com/assaybench/assay/engine/llamacpp"
 	"github.com/assaybench/assay/engine/model"
 	"github.com/assaybench/assay/internal/fetch"
+	"github.com/assaybench/assay/internal/must"
 )
 
 func TestAFetchedCacheRunsElsewhereWithNoNetwork(t *testing.T) {
 	m := newMachine(t)
 	// The engine and the model are this machine's already, so that fetching them costs the test no download.
-	prefix := must(fetch.Install(t.Context(), llamacpp.Packages(false)[0], nil))
+	prefix := must.Get(fetch.Install(t.Context(), llamacpp.Packages(false)[0], nil))
 	copyTree(t, prefix, m.path("kit", "conda", "envs", filepath.Base(prefix)))
 	const commit = "0123456789abcdef0123456789abcdef01234567"
-	if err := model.WriteRandom(m.path("hub", "models--o--r", "snapshots", commit, "m.gguf")); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, model.WriteRandom(m.path("hub", "models--o--r", "snapshots", commit, "m.gguf")))
 	var requests atomic.Int64
 	outside := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		requests.Add(1)
@@ -50,9 +49,7 @@ func TestAFetchedCacheRunsElsewhereWithNoNetwork(t *testing.T) {
 		}
 	}
 
-	if err := os.Rename(m.path("kit"), m.path("far away")); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.Rename(m.path("kit"), m.path("far away")))
 	m.env = append(m.env, "HF_HUB_CACHE=empty", "ASSAY_CACHE=far away")
 	if r := m.start("run", "plan.yaml", "--out", "out").wait(); r.code != 0 || !strings.Contains(r.stdout, "o/r f32 with llama.cpp") || requests.Load() != 0 {
 		t.Errorf("after %d requests: %+v", requests.Load(), r)
@@ -61,9 +58,7 @@ func TestAFetchedCacheRunsElsewhereWithNoNetwork(t *testing.T) {
 
 // copyTree makes no hard links, which would change the times of files that other tests are hashing.
 func copyTree(t *testing.T, from, to string) {
-	if err := os.MkdirAll(to, 0o755); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.MkdirAll(to, 0o755))
 	if out, err := exec.Command("cp", "-a", from+"/.", to).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}

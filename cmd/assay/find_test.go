@@ -6,13 +6,15 @@ import (
 	"testing"
 
 	"github.com/kballard/go-shellquote"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 func TestFind(t *testing.T) {
 	s := newSite(t)
 	lab, buyer := s.lab(t, "Lab"), newMachine(t)
 	ids, _ := lab.madeUp("run", "v1\x1b[2J", 4)
-	lab.write("sample.json", must(os.ReadFile(samplePath)))
+	lab.write("sample.json", must.Get(os.ReadFile(samplePath)))
 	lab.ok("import", "sample.json", "--out", "run")
 	lab.ok("submit", "run")
 	find := func(args string) []string { return append(words("find "+args), "--server", s.url) }
@@ -34,7 +36,7 @@ func TestFind(t *testing.T) {
 	// Both forms of the offered plan must be ones that `assay run` takes.
 	engine := strings.NewReplacer("assay ", "", "--url http://localhost:8000", "")
 	buyer.write("plan.yaml", []byte(answer.Plan))
-	for _, args := range [][]string{must(shellquote.Split(engine.Replace(answer.Command))), words("run plan.yaml --out planned")} {
+	for _, args := range [][]string{must.Get(shellquote.Split(engine.Replace(answer.Command))), words("run plan.yaml --out planned")} {
 		buyer.says(buyer.ok(append(args, "--url", s.url, "--dry-run")...), "3x1000-cold")
 	}
 

@@ -16,17 +16,16 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
 func sample(name string) []byte {
-	return must(os.ReadFile(filepath.Join(filepath.Dir(samplePath), name)))
+	return must.Get(os.ReadFile(filepath.Join(filepath.Dir(samplePath), name)))
 }
 
 func (m *machine) mkdir(name string) {
-	if err := os.MkdirAll(m.path(name), 0o755); err != nil {
-		m.Fatal(err)
-	}
+	must.OK(m, os.MkdirAll(m.path(name), 0o755))
 }
 
 type checkReport struct {
@@ -37,7 +36,7 @@ type checkReport struct {
 func (m *machine) findings(args ...string) map[string]string {
 	found := map[string]string{}
 	for _, r := range decoded[checkReport]([]byte(m.ok(append(words("check --json"), args...)...))).Records {
-		found[*r.ID] = string(must(json.Marshal(r.Findings)))
+		found[*r.ID] = string(must.Get(json.Marshal(r.Findings)))
 	}
 	return found
 }
@@ -74,8 +73,8 @@ func TestAFolderAsPeopleHaveIt(t *testing.T) {
 	}
 
 	pipe := lab.command("import", "-", "--out", "piped", "--json")
-	pipe.Stdin = bytes.NewReader(must(os.ReadFile(lab.path("results/old/tuning.log"))))
-	if piped := decoded[struct{ Records []importResult }](must(pipe.Output())).Records; len(piped) != 12 || !strings.Contains(first, piped[11].ID) {
+	pipe.Stdin = bytes.NewReader(must.Get(os.ReadFile(lab.path("results/old/tuning.log"))))
+	if piped := decoded[struct{ Records []importResult }](must.Get(pipe.Output())).Records; len(piped) != 12 || !strings.Contains(first, piped[11].ID) {
 		t.Errorf("standard input gives %+v", piped)
 	}
 
@@ -89,13 +88,13 @@ func publishImports(t *testing.T, s *site) {
 	lab.write("load.json", bytes.Replace(sample("batch-load.json"), []byte("{"), []byte(`{"api_key": "hunter2", "data": "/home/hunter2/prompts",`), 1))
 	flags := []string{"--hardware", "2x RTX 4090", "--engine", "vLLM 0.29.0", "--model", "Other"}
 	lab.fails(0, append(words("import load.json --out run"), flags...), "were taken out", `--model "Other" is ignored`)
-	source := filepath.Base(must(filepath.Glob(lab.path("run", "artifacts", "*")))[0])
+	source := filepath.Base(must.Get(filepath.Glob(lab.path("run", "artifacts", "*")))[0])
 
 	// The source travels once, and a courier can carry what the lab has signed.
 	lab.ok("sign", "run")
 	var sent atomic.Int32
 	s.fault.Store(new(fault(func(w http.ResponseWriter, r *http.Request, pass http.HandlerFunc) {
-		body := must(io.ReadAll(r.Body))
+		body := must.Get(io.ReadAll(r.Body))
 		if bytes.Contains(body, []byte("hunter2")) {
 			t.Error("the secret has left the machine")
 		}
@@ -114,7 +113,7 @@ func publishImports(t *testing.T, s *site) {
 	var id string // of the record whose finding needs the others of its file
 	for each := range s.rows(t, "Converter", "current") {
 		d := decoded[api.Detail](get(t, s.url+"/api/v1/records/"+each))
-		if online := string(must(json.Marshal(d.Findings))); online != offline[each] {
+		if online := string(must.Get(json.Marshal(d.Findings))); online != offline[each] {
 			t.Errorf("the API finds %s, and check %s", online, offline[each])
 		} else if strings.Contains(online, "cache-suspected") {
 			id = each
@@ -131,7 +130,7 @@ func publishImports(t *testing.T, s *site) {
 	reader.ok("get", id, "--server", s.url, "--out", "x.zip")
 	reader.says(reader.ok("verify", "x.zip"), "names the file "+source[:12], "declared: engine.name, system.hardware", "cache-suspected")
 	reader.ok("mirror", s.url, "--out", "copy")
-	copies := func() []string { return must(filepath.Glob(reader.path("copy", "*", source))) }
+	copies := func() []string { return must.Get(filepath.Glob(reader.path("copy", "*", source))) }
 	if len(copies()) != 1 {
 		t.Errorf("the mirror holds the source as %v", copies())
 	}
@@ -158,11 +157,11 @@ func publishAnArchive(t *testing.T, s *site) {
 	lab, order := s.lab(t, "Archive"), rand.New(rand.NewPCG(1, 2)).Perm(total)
 	lab.mkdir("archive")
 	name := func(i int) string { return fmt.Sprintf("kept-%03d", order[i]) }
-	r := must(records.Parse(sample("olir-record.json")))
+	r := must.Get(records.Parse(sample("olir-record.json")))
 	r.Metrics, r.Publisher.Name = r.Metrics[:2], new("Archive")
 	put := func(id string, history records.History) {
 		r.ID, r.History = id, history
-		lab.write("archive/"+id+".json", must(r.Encode()))
+		lab.write("archive/"+id+".json", must.Get(r.Encode()))
 	}
 	for i := range total {
 		history := records.History{Supersedes: []string{fmt.Sprint("never-published-", i)}}

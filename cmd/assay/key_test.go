@@ -12,6 +12,7 @@ import (
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/fetch"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -34,7 +35,7 @@ func (s *site) works(m *machine) {
 
 func rotateThroughFaults(t *testing.T, s *site) {
 	lab := s.lab(t, "Rotor")
-	first, firstPEM := lab.keyDigest(), must(os.ReadFile(lab.path("home", "assay.key")))
+	first, firstPEM := lab.keyDigest(), must.Get(os.ReadFile(lab.path("home", "assay.key")))
 	lab.madeUp("waiting", "1", 1)
 	lab.ok("sign", "waiting")
 	rotate := func() []string {
@@ -52,7 +53,7 @@ func rotateThroughFaults(t *testing.T, s *site) {
 	lab.says(lab.ok("key", "rotate"), "from the key "+first[:12]+".* to "+lab.keyDigest("--key", "next.key")[:12])
 	s.works(lab)
 	lab.says(lab.ok("submit", "waiting"), "^published")
-	if !bytes.Equal(must(os.ReadFile(lab.path("home", "retired", first+".key"))), firstPEM) {
+	if !bytes.Equal(must.Get(os.ReadFile(lab.path("home", "retired", first+".key"))), firstPEM) {
 		t.Error("the old key is not kept")
 	}
 
@@ -72,14 +73,14 @@ func rotateThroughFaults(t *testing.T, s *site) {
 
 	// The old key cannot be retired, as on a full disk.
 	retired := lab.path("home", "retired", lab.keyDigest()+".key")
-	must(0, os.Mkdir(retired, 0o700))
+	must.OK(t, os.Mkdir(retired, 0o700))
 	lab.refuses(1, rotate(), "the server has the new key")
-	must(0, os.Remove(retired))
+	must.OK(t, os.Remove(retired))
 	s.works(lab)
 
 	// It was cut short at its very last step.
 	before := lab.keyDigest()
-	lab.write("home/assay.key.next", must(os.ReadFile(lab.path("home", "assay.key"))))
+	lab.write("home/assay.key.next", must.Get(os.ReadFile(lab.path("home", "assay.key"))))
 	if lab.ok("key", "rotate"); lab.keyDigest() != before {
 		t.Error("finishing a rotation made another")
 	}
@@ -91,7 +92,7 @@ func rotateThroughFaults(t *testing.T, s *site) {
 		t.Errorf("two rotations at once: %+v, %+v", a, b)
 	}
 	s.works(lab)
-	if mode := must(os.Stat(lab.path("home", "assay.key"))).Mode(); mode != 0o600 {
+	if mode := must.Get(os.Stat(lab.path("home", "assay.key"))).Mode(); mode != 0o600 {
 		t.Errorf("the key's mode is %v", mode)
 	}
 }
@@ -144,7 +145,7 @@ func revokeKeys(t *testing.T, s *site) {
 
 func (m *machine) cosign(password, args string) {
 	m.Helper()
-	cosign := exec.Command(must(fetch.Program(m.Context(), "cosign", fetch.Package{Name: "cosign", Version: "3.0.4"}, nil)), words(args)...)
+	cosign := exec.Command(must.Get(fetch.Program(m.Context(), "cosign", fetch.Package{Name: "cosign", Version: "3.0.4"}, nil)), words(args)...)
 	cosign.Dir, cosign.Env = m.dir, append(os.Environ(), "COSIGN_PASSWORD="+password)
 	if output, err := cosign.CombinedOutput(); err != nil {
 		m.Fatalf("cosign %s: %v: %s", args, err, output)
@@ -157,7 +158,7 @@ func useCosignKeys(t *testing.T, s *site) {
 	lab.cosign(password, "generate-key-pair")
 	lab.refuses(2, words("key show --key cosign.key"), "password is missing or wrong; set ASSAY_KEY_PASSWORD or COSIGN_PASSWORD")
 	lab.refuses(2, words("key show --key cosign.pub"), "not a private key")
-	lab.write("cut.key", must(os.ReadFile(lab.path("cosign.key")))[:200])
+	lab.write("cut.key", must.Get(os.ReadFile(lab.path("cosign.key")))[:200])
 	lab.refuses(2, words("key show --key cut.key"), "is damaged")
 	lab.refuses(2, words("key show --key absent.key"), "no such file")
 	lab.env = append(lab.env, "COSIGN_PASSWORD="+password)
@@ -170,10 +171,10 @@ func useCosignKeys(t *testing.T, s *site) {
 	lab.refuses(2, words("key rotate --key cosign.key"), "add --to FILE")
 
 	// As the machine's own key it can be rotated, and its successor keeps the password.
-	lab.write("home/assay.key", bytes.ReplaceAll(must(os.ReadFile(lab.path("cosign.key"))), []byte("\n"), []byte("\r\n")))
+	lab.write("home/assay.key", bytes.ReplaceAll(must.Get(os.ReadFile(lab.path("cosign.key"))), []byte("\n"), []byte("\r\n")))
 	lab.ok("key", "rotate")
 	lab.cosign(password, "public-key --key home/assay.key --outfile new.pub")
-	if shown := lab.ok("key", "show"); shown != string(must(os.ReadFile(lab.path("new.pub")))) || shown == string(must(os.ReadFile(lab.path("cosign.pub")))) {
+	if shown := lab.ok("key", "show"); shown != string(must.Get(os.ReadFile(lab.path("new.pub")))) || shown == string(must.Get(os.ReadFile(lab.path("cosign.pub")))) {
 		t.Errorf("after rotation the key is %s", shown)
 	}
 
@@ -185,7 +186,7 @@ func useCosignKeys(t *testing.T, s *site) {
 			t.Errorf("a user's file was moved: %s", output)
 		}
 	}
-	lab.write("home/retired/"+lab.keyDigest("--key", "b.key")+".key", must(os.ReadFile(lab.path("b.key"))))
+	lab.write("home/retired/"+lab.keyDigest("--key", "b.key")+".key", must.Get(os.ReadFile(lab.path("b.key"))))
 	lab.refuses(1, words("key rotate"), "was revoked.*earlier key that works there, with --key .*retired")
 	lab.env = append(lab.env, "ASSAY_KEY=b.key")
 	s.works(lab)

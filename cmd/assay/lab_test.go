@@ -18,6 +18,7 @@ import (
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/runfolder"
 )
@@ -35,7 +36,7 @@ type fault func(w http.ResponseWriter, r *http.Request, pass http.HandlerFunc)
 func newSite(t *testing.T) *site {
 	s := &site{operator: newMachine(t)}
 	_, behind := s.operator.serve("127.0.0.1:0")
-	pass := httputil.NewSingleHostReverseProxy(must(url.Parse(behind))).ServeHTTP
+	pass := httputil.NewSingleHostReverseProxy(must.Get(url.Parse(behind))).ServeHTTP
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if f := s.fault.Load(); f != nil {
 			(*f)(w, r, pass)
@@ -56,7 +57,7 @@ func (s *site) onPost(n int32, f fault) {
 			pass(w, r)
 			return
 		}
-		r.Body = io.NopCloser(bytes.NewReader(must(io.ReadAll(r.Body))))
+		r.Body = io.NopCloser(bytes.NewReader(must.Get(io.ReadAll(r.Body))))
 		f(w, r, pass)
 	})))
 }
@@ -73,14 +74,12 @@ func loseReply(w http.ResponseWriter, r *http.Request, pass http.HandlerFunc) {
 // plainKey skips the encryption that makes every command a fifth of a second slower.
 func plainKey() []byte {
 	private, _, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), nil)
-	return must(private, err)
+	return must.Get(private, err)
 }
 
 func keyedMachine(t *testing.T) *machine {
 	m := newMachine(t)
-	if err := os.Mkdir(m.path("home"), 0o700); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.Mkdir(m.path("home"), 0o700))
 	m.write("home/assay.key", plainKey())
 	return m
 }
@@ -103,7 +102,7 @@ func (s *site) courier(t *testing.T) *machine {
 	return m
 }
 
-func decoded[T any](data []byte) (v T) { return *must(&v, json.Unmarshal(data, &v)) }
+func decoded[T any](data []byte) (v T) { return *must.Get(&v, json.Unmarshal(data, &v)) }
 
 // rows are a publisher's records in a state, by id.
 func (s *site) rows(t *testing.T, publisher, state string) map[string]api.Row {
@@ -133,14 +132,12 @@ var runSeeds atomic.Uint64
 
 // madeUp writes a run folder with a cell for each count of users, and returns their ids and the setup's.
 func (m *machine) madeUp(dir, engineVersion string, users ...int) (ids []string, setup string) {
-	run, folder := evidencetest.NewRun(m.T, runSeeds.Add(1)), must(runfolder.Create(m.path(dir)))
+	run, folder := evidencetest.NewRun(m.T, runSeeds.Add(1)), must.Get(runfolder.Create(m.path(dir)))
 	run.Setup.Engine.Version, run.Plan.Users = engineVersion, users
 	for _, n := range users {
 		data, artifacts := run.Record(run.Cell(evidencetest.Cold(n, 1000)), "")
-		r := must(records.Parse(data))
-		if err := folder.Put(r.ID, data, artifacts); err != nil {
-			m.Fatal(err)
-		}
+		r := must.Get(records.Parse(data))
+		must.OK(m, folder.Put(r.ID, data, artifacts))
 		ids, setup = append(ids, r.ID), *r.SetupID
 	}
 	return ids, setup
@@ -148,14 +145,12 @@ func (m *machine) madeUp(dir, engineVersion string, users ...int) (ids []string,
 
 // foreign adds a short form of the sample to a run folder.
 func (m *machine) foreign(dir, id string, edits ...func(*records.Record)) {
-	r := must(records.Parse(must(os.ReadFile(samplePath))))
+	r := must.Get(records.Parse(must.Get(os.ReadFile(samplePath))))
 	r.ID, r.Metrics = id, r.Metrics[:2]
 	for _, edit := range edits {
 		edit(r)
 	}
-	if err := must(runfolder.Create(m.path(dir))).Put(id, must(r.Encode()), nil); err != nil {
-		m.Fatal(err)
-	}
+	must.OK(m, must.Get(runfolder.Create(m.path(dir))).Put(id, must.Get(r.Encode()), nil))
 }
 
 // fails is refuses for a command that has other things to say too. It returns all of its output.

@@ -20,14 +20,13 @@ import (
 	"github.com/assaybench/assay/internal/browsertest"
 	"github.com/assaybench/assay/internal/child"
 	"github.com/assaybench/assay/internal/fetch"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
 func listed(t *testing.T, url string) (ids []string) {
 	var page struct{ Records []struct{ ID string } }
-	if err := json.Unmarshal(get(t, url+"/api/v1/records"), &page); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, json.Unmarshal(get(t, url+"/api/v1/records"), &page))
 	for _, row := range page.Records {
 		ids = append(ids, row.ID)
 	}
@@ -43,7 +42,7 @@ func TestTheWholeLoop(t *testing.T) {
 		`users +300 tokens +5,000 tokens +6,000 tokens`, `\n  3 +[\d.]+ tok/s, [\d.]+ s +limited: context +inferred: context`, `random weights`)
 	lab.says(lab.ok("report", "run", "--markdown"), `(?m)^## Random weights`, `\| 3x300-cold \| measured \|`)
 	id := regexp.MustCompile(`ok  (\w{24})  3x300-cold  recomputed`).FindStringSubmatch(lab.ok("check", "run"))[1]
-	lab.ok("import", must(filepath.Abs(samplePath)), "--out", "run")
+	lab.ok("import", must.Get(filepath.Abs(samplePath)), "--out", "run")
 	lab.says(lab.ok("check", "run", "--json"), `"ok": true`, `"evidence": "reported"`, `"code": "setup-incomplete"`)
 
 	lab.refuses(2, words("submit run"), "assay join")
@@ -64,7 +63,7 @@ func TestTheWholeLoop(t *testing.T) {
 		t.Helper()
 		stranger.says(stranger.ok("verify", id, "--server", url), "verified  "+id+"  recomputed", `"Test lab"`)
 		stranger.says(stranger.ok("verify", url+"/records/"+sampleID), "reported", `"Skilak Keep".*unverified claim`)
-		if !bytes.Equal(get(t, url+"/api/v1/records/"+sampleID+"/record.json"), must(os.ReadFile(samplePath))) || len(listed(t, url)) != 7 {
+		if !bytes.Equal(get(t, url+"/api/v1/records/"+sampleID+"/record.json"), must.Get(os.ReadFile(samplePath))) || len(listed(t, url)) != 7 {
 			t.Error("the sample has changed, or a record is lost")
 		}
 	}
@@ -89,7 +88,7 @@ func TestTheWholeLoop(t *testing.T) {
 		record := get(t, url+"/api/v1/records/"+id+"/record.json")
 		for text, good := range map[string]bool{string(record): true, string(record) + "\n": false} {
 			stranger.write("record.json", []byte(text))
-			cosign := exec.Command(must(fetch.Program(t.Context(), "cosign", fetch.Package{Name: "cosign", Version: "3.0.4"}, nil)),
+			cosign := exec.Command(must.Get(fetch.Program(t.Context(), "cosign", fetch.Package{Name: "cosign", Version: "3.0.4"}, nil)),
 				words("verify-blob-attestation --key key.pem --bundle signature --insecure-ignore-tlog record.json --type "+records.RecordPredicate)...)
 			cosign.Dir = stranger.dir
 			if output, err := cosign.CombinedOutput(); (err == nil) != good {
@@ -102,10 +101,8 @@ func TestTheWholeLoop(t *testing.T) {
 		ctx := browsertest.New(t)
 		for page, want := range map[string]string{"/?users=3&cell_status=measured": `.records a[href$="` + id + `"]:1`, "/records/" + id: "#timeline .lane:9"} {
 			selector, _, _ := strings.Cut(want, ":")
-			if err := chromedp.Do(ctx, chromedp.Navigate(url+page)); err != nil {
-				t.Fatal(err)
-			}
-			if n := must(chromedp.Run(ctx, chromedp.Evaluate[int]("document.querySelectorAll(`"+selector+"`).length"))); fmt.Sprint(selector, ":", n) != want {
+			must.OK(t, chromedp.Do(ctx, chromedp.Navigate(url+page)))
+			if n := must.Get(chromedp.Run(ctx, chromedp.Evaluate[int]("document.querySelectorAll(`"+selector+"`).length"))); fmt.Sprint(selector, ":", n) != want {
 				t.Errorf("%s has %d of %s", page, n, want)
 			}
 		}
@@ -124,10 +121,10 @@ func TestTheWholeLoop(t *testing.T) {
 
 	t.Run("a changed figure", func(t *testing.T) {
 		name := filepath.Join("run", "records", id+".json")
-		record := must(records.Parse(must(os.ReadFile(lab.path(name)))))
+		record := must.Get(records.Parse(must.Get(os.ReadFile(lab.path(name)))))
 		truth := *record.Metrics[0].Value
 		record.Metrics[0].Value = new(12345.5)
-		lab.write(name, must(record.Encode()))
+		lab.write(name, must.Get(record.Encode()))
 		lab.T = t
 		lab.refuses(1, []string{"check", name}, `standard_result.median_decode_tps is 12345.5 in the record, but its evidence gives `+fmt.Sprint(truth))
 	})
@@ -135,7 +132,7 @@ func TestTheWholeLoop(t *testing.T) {
 
 func TestPublishedMeansThatTheServerSaidSo(t *testing.T) {
 	lab := newMachine(t)
-	lab.ok("import", must(filepath.Abs(samplePath)), "--out", "run")
+	lab.ok("import", must.Get(filepath.Abs(samplePath)), "--out", "run")
 	lab.ok("key", "show")
 	lab.ok("sign", "run", "--publisher", "Test lab")
 	for _, reply := range []string{"<html>Welcome to the guest network</html>", "{}", `{"id": "` + sampleID + `"}`} {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/assaybench/assay/engine/model"
 	"github.com/assaybench/assay/internal/child"
+	"github.com/assaybench/assay/internal/must"
 )
 
 const (
@@ -34,13 +35,6 @@ func TestMain(m *testing.M) {
 		main()
 	}
 	os.Exit(m.Run())
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
 }
 
 // A machine is a user with a home and a working folder. All share the real cache of downloads.
@@ -60,15 +54,11 @@ func (m *machine) path(elem ...string) string {
 }
 
 func (m *machine) write(name string, data []byte) {
-	if err := os.WriteFile(m.path(name), data, 0o644); err != nil {
-		m.Fatal(err)
-	}
+	must.OK(m, os.WriteFile(m.path(name), data, 0o644))
 }
 
 func (m *machine) tinyModel() string {
-	if err := model.WriteRandom(m.path("tiny.gguf")); err != nil {
-		m.Fatal(err)
-	}
+	must.OK(m, model.WriteRandom(m.path("tiny.gguf")))
 	return "tiny.gguf"
 }
 
@@ -81,7 +71,7 @@ type job struct {
 }
 
 func (m *machine) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(must(os.Executable()), args...)
+	cmd := exec.Command(must.Get(os.Executable()), args...)
 	cmd.Dir, cmd.Env = m.dir, append(os.Environ(), m.env...)
 	return cmd
 }
@@ -89,13 +79,11 @@ func (m *machine) command(args ...string) *exec.Cmd {
 func (m *machine) start(args ...string) *job {
 	logs := m.TempDir()
 	j := &job{m, m.command(args...), filepath.Join(logs, "out"), filepath.Join(logs, "err"), make(chan struct{})}
-	stdout, stderr := must(os.Create(j.stdout)), must(os.Create(j.stderr))
+	stdout, stderr := must.Get(os.Create(j.stdout)), must.Get(os.Create(j.stderr))
 	defer stdout.Close()
 	defer stderr.Close()
 	j.cmd.Stdout, j.cmd.Stderr = stdout, stderr
-	if err := j.cmd.Start(); err != nil {
-		m.Fatal(err)
-	}
+	must.OK(m, j.cmd.Start())
 	go func() { _ = j.cmd.Wait(); close(j.done) }()
 	m.Cleanup(func() { j.stop(syscall.SIGTERM) })
 	return j
@@ -107,7 +95,7 @@ type result struct {
 }
 
 func (j *job) output() result {
-	return result{-1, string(must(os.ReadFile(j.stdout))), string(must(os.ReadFile(j.stderr)))}
+	return result{-1, string(must.Get(os.ReadFile(j.stdout))), string(must.Get(os.ReadFile(j.stderr)))}
 }
 
 func (j *job) wait() result {
@@ -154,7 +142,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 // descendants are the job's processes now, which must include the named programs.
 func (j *job) descendants(names ...string) (pids []int) {
 	j.Helper()
-	for queue := []*process.Process{must(process.NewProcess(int32(j.cmd.Process.Pid)))}; len(queue) > 0; queue = queue[1:] {
+	for queue := []*process.Process{must.Get(process.NewProcess(int32(j.cmd.Process.Pid)))}; len(queue) > 0; queue = queue[1:] {
 		children, _ := queue[0].Children()
 		for _, p := range children {
 			name, _ := p.Name()

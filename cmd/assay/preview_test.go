@@ -3,19 +3,21 @@ package main
 import (
 	"os"
 	"testing"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 func TestReportAsOneHTMLFile(t *testing.T) {
 	m := newMachine(t)
 	m.madeUp("run", "1", 1, 2)
 	m.says(m.ok("report", "run", "--html", "to send/report.html"), `^wrote  to send/report.html  \d+ KiB\n$`)
-	file := string(must(os.ReadFile(m.path("to send", "report.html"))))
+	file := string(must.Get(os.ReadFile(m.path("to send", "report.html"))))
 	if m.says(file, `^<!DOCTYPE html>`, `2 records of 1 setup`); m.ok("report", "run", "--html", "-") != file {
 		t.Error("standard output is not the file")
 	}
 	m.refuses(exitBadInput, []string{"report", "run", "--html", "run"}, `cannot be written as a file`)
 	m.refuses(exitBadInput, []string{"report", "absent", "--html", "to send/report.html"}, `is not a run folder`)
-	if string(must(os.ReadFile(m.path("to send", "report.html")))) != file {
+	if string(must.Get(os.ReadFile(m.path("to send", "report.html")))) != file {
 		t.Error("a failure spoiled the earlier file")
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/assaybench/assay/internal/dirs"
 	"github.com/assaybench/assay/internal/enginetest"
 	"github.com/assaybench/assay/internal/fetch"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
 )
 
@@ -25,7 +26,7 @@ const (
 // underPlantedHostName runs the test again on a machine of that name, where the kernel lets it have one.
 func underPlantedHostName(t *testing.T) (ran bool) {
 	rename := []string{"--map-root-user", "--uts", "sh", "-c", `hostname $0 && exec "$@"`, plantedHost}
-	if must(os.Hostname()) == plantedHost || exec.Command("unshare", append(rename, "true")...).Run() != nil {
+	if must.Get(os.Hostname()) == plantedHost || exec.Command("unshare", append(rename, "true")...).Run() != nil {
 		return false
 	}
 	if out, err := exec.Command("unshare", append(rename, os.Args[0], "-test.run=^"+t.Name()+"$")...).CombinedOutput(); err != nil {
@@ -36,26 +37,22 @@ func underPlantedHostName(t *testing.T) (ran bool) {
 
 // Everything private says "planted", and every engine and meter repeats all of it.
 func TestNothingPrivateEntersARunFolder(t *testing.T) {
-	server := must(fetch.Program(t.Context(), "llama-server", fetch.Package{Name: "llama.cpp", Version: "9222", Build: "cpu*"}, nil))
+	server := must.Get(fetch.Program(t.Context(), "llama-server", fetch.Package{Name: "llama.cpp", Version: "9222", Build: "cpu*"}, nil))
 	driver := nvmltest.Install(t, nvmltest.Driver{GPUs: []nvmltest.GPU{{Name: "NVIDIA H100", UUID: plantedSerial, Milliwatts: 1000}}})
 	if underPlantedHostName(t) {
 		return
 	}
 	lab := newMachine(t)
 	lab.dir = lab.path("planted person")
-	if err := os.Mkdir(lab.dir, 0o755); err != nil {
-		t.Fatal(err)
-	}
-	lab.env = append(lab.env, "ASSAY_CACHE="+must(dirs.Cache()), "ASSAY_NVML="+driver, "HOME="+lab.dir, "HF_TOKEN=planted1", "OPENAI_API_KEY=planted2")
-	gossip := fmt.Sprintf("error on %s with %s at 192.168.77.7 in %s: planted1 planted2", must(os.Hostname()), plantedSerial, lab.path("x.bin"))
+	must.OK(t, os.Mkdir(lab.dir, 0o755))
+	lab.env = append(lab.env, "ASSAY_CACHE="+must.Get(dirs.Cache()), "ASSAY_NVML="+driver, "HOME="+lab.dir, "HF_TOKEN=planted1", "OPENAI_API_KEY=planted2")
+	gossip := fmt.Sprintf("error on %s with %s at 192.168.77.7 in %s: planted1 planted2", must.Get(os.Hostname()), plantedSerial, lab.path("x.bin"))
 
 	// It starts once, and dies when adaptation starts it again.
 	lab.write("engine", fmt.Appendf(nil, `#!/bin/sh
 [ "$1" != --model ] || { echo "%s $MY_SECRET $*"; mkdir "$0.started" || exit 1; }
 exec '%s' "$@"`, gossip, server))
-	if err := os.Chmod(lab.path("engine"), 0o755); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.Chmod(lab.path("engine"), 0o755))
 	lab.write("template.jinja", []byte("{% for m in messages %}{{ m.content }}{% endfor %}"))
 	attached := enginetest.Start(t, enginetest.Script{Model: lab.path("served"), Intercept: func(w http.ResponseWriter, r *http.Request, chat enginetest.Chat) bool {
 		if chat.MaxTokens == 64 {
@@ -81,7 +78,7 @@ exec '%s' "$@"`, gossip, server))
 		}
 		_ = filepath.WalkDir(lab.path(out), func(path string, entry fs.DirEntry, _ error) error {
 			if !entry.IsDir() {
-				for line := range strings.Lines(string(must(os.ReadFile(path)))) {
+				for line := range strings.Lines(string(must.Get(os.ReadFile(path)))) {
 					fmt.Fprintln(&everything, strings.TrimPrefix(path, lab.dir), line)
 				}
 			}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/enginetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records/runfolder"
 )
 
@@ -22,7 +23,7 @@ func TestAnnouncingAndReproducing(t *testing.T) {
 }
 
 func (m *machine) onlyID(dir string) string {
-	ids := must(must(runfolder.Open(m.path(dir))).IDs())
+	ids := must.Get(must.Get(runfolder.Open(m.path(dir))).IDs())
 	if len(ids) != 1 {
 		m.Fatalf("%s holds %v", dir, ids)
 	}
@@ -60,7 +61,7 @@ func announceOnce(t *testing.T, s *site) {
 	lab.ok(run("--announce --out run")...)
 	s.fault.Store(nil)
 	announced(api.Tally{Missing: 2})
-	must(os.Stat(lab.path("run", "receipts", "announcement.tlog-proof")))
+	must.Get(os.Stat(lab.path("run", "receipts", "announcement.tlog-proof")))
 	lab.ok("submit", "run")
 	announced(api.Tally{Published: 1, Limited: 1})
 
@@ -111,7 +112,7 @@ func reproduceOnLlamaCpp(t *testing.T, s *site) {
 		t.Fatal("it began without consent")
 	}
 
-	altered := must(os.ReadFile(lab.path("tiny.gguf")))
+	altered := must.Get(os.ReadFile(lab.path("tiny.gguf")))
 	altered[len(altered)-100]++
 	stranger.write("altered.gguf", altered)
 	stranger.fails(1, again("--model altered.gguf --accept "+token), "is not the record's", "SHA-256")
@@ -120,7 +121,7 @@ func reproduceOnLlamaCpp(t *testing.T, s *site) {
 		t.Errorf("on other hardware, it exits %d", code)
 	}
 	stranger.says(stranger.ok("check", "reproduce-"+id), "1x300-cold  recomputed")
-	stranger.says(string(must(os.ReadFile(stranger.path("reproduce-"+id, "run.json")))), "--no-mmap", `"threads": 1`)
+	stranger.says(string(must.Get(os.ReadFile(stranger.path("reproduce-"+id, "run.json")))), "--no-mmap", `"threads": 1`)
 }
 
 func reproduceATuning(t *testing.T, s *site) {

@@ -12,12 +12,13 @@ import (
 
 	"github.com/assaybench/assay/internal/child"
 	"github.com/assaybench/assay/internal/enginetest"
+	"github.com/assaybench/assay/internal/must"
 )
 
 func TestARunSurvivesTheNight(t *testing.T) {
 	lab := newMachine(t)
 	command := words("run --users 2 --context 300,400,500,600 --cache cold --output-tokens 600 --set slots=2 --set threads=1 --out run --model " + lab.tinyModel())
-	finished := func() []string { return must(filepath.Glob(lab.path("run", "records", "*.json"))) }
+	finished := func() []string { return must.Get(filepath.Glob(lab.path("run", "records", "*.json"))) }
 
 	run := lab.start(command...)
 	run.await(`(?s)\[2/4\].*sample 1 of 3`)
@@ -42,7 +43,7 @@ func TestARunSurvivesTheNight(t *testing.T) {
 		slices.ContainsFunc(kept, func(path string) bool { return !slices.Contains(finished(), path) }) {
 		t.Errorf("after losing its terminal: %+v", r)
 	}
-	lab.says(string(must(os.ReadFile(lab.path("run", "logs", "run.log")))), `\[1/4\] 2x300-cold: measured`, `\[4/4\] 2x600-cold: measured`)
+	lab.says(string(must.Get(os.ReadFile(lab.path("run", "logs", "run.log")))), `\[1/4\] 2x300-cold: measured`, `\[4/4\] 2x600-cold: measured`)
 	lab.says(lab.ok("report", "run", "--json"), `"complete": true`)
 	lab.refuses(2, append(command, "--set", "slots=3"), `setup.engine.settings.slots was 2 and is now 3`)
 }
@@ -67,11 +68,11 @@ func TestPlansAndExitCodes(t *testing.T) {
 
 func TestBadInputGetsOneLineAndTheNextStep(t *testing.T) {
 	user := newMachine(t)
-	taken, dead := must(net.Listen("tcp", "127.0.0.1:0")), must(net.Listen("tcp", "127.0.0.1:0"))
+	taken, dead := must.Get(net.Listen("tcp", "127.0.0.1:0")), must.Get(net.Listen("tcp", "127.0.0.1:0"))
 	defer taken.Close()
 	dead.Close()
 	user.write("typo.yaml", []byte("model: m.gguf\ncontxt: 4k\n"))
-	user.write("cut.json", must(os.ReadFile(samplePath))[:5000])
+	user.write("cut.json", must.Get(os.ReadFile(samplePath))[:5000])
 	user.write("text.gguf", []byte("not a model at all, though long enough"))
 	for command, says := range map[string]string{
 		"run --out o --model ./absent.gguf":                              `absent.gguf.*no such file.*; `,
@@ -106,7 +107,7 @@ func TestBadInputGetsOneLineAndTheNextStep(t *testing.T) {
 		t.Error("a refused command left a folder behind")
 	}
 
-	r := user.start("import", "cut.json", must(filepath.Abs(samplePath)), "--out", "o").wait()
+	r := user.start("import", "cut.json", must.Get(filepath.Abs(samplePath)), "--out", "o").wait()
 	if r.code != 2 || !strings.Contains(r.stdout, "imported  "+sampleID) {
 		t.Errorf("one bad file among good ones: %+v", r)
 	}

@@ -4,6 +4,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 // testdata/stored-1 is what a lab and an operator kept, and is never made again: a real run that was announced and
@@ -12,9 +14,7 @@ import (
 func TestWhatAnEarlierVersionStoredOpensWhole(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	if err := os.CopyFS(m.dir, os.DirFS("testdata/stored-1")); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.CopyFS(m.dir, os.DirFS("testdata/stored-1")))
 	const measured, corrected = "9c9f66d5d7c8218228cd96ac", "70869c2f30d2b00b302cbc5e"
 	m.says(m.ok("check", "run"), measured)
 	m.says(m.ok("report", "run"), `2x256-warm +measured +10\.7 +15\.5 `)

@@ -4,21 +4,20 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/runfolder"
 )
 
 // madeUpSuite adds a run of two arms to a folder, and returns the baseline's record.
 func (m *machine) madeUpSuite(dir, suite string) *records.Record {
-	s, folder := evidencetest.NewSuite(m.T, runSeeds.Add(1), suite, "stock", "a fork/of it"), must(runfolder.Create(m.path(dir)))
+	s, folder := evidencetest.NewSuite(m.T, runSeeds.Add(1), suite, "stock", "a fork/of it"), must.Get(runfolder.Create(m.path(dir)))
 	s.Plan.Users, s.Plan.Context, s.Plan.Samples, s.Plan.OutputTokens = []int{1}, []int{1000}, 2, 8
 	var both []*records.Record
 	for _, e := range s.Run() {
 		data, artifacts := s.Record(e, "")
-		r := must(records.Parse(data))
-		if err := folder.Put(r.ID, data, artifacts); err != nil {
-			m.Fatal(err)
-		}
+		r := must.Get(records.Parse(data))
+		must.OK(m, folder.Put(r.ID, data, artifacts))
 		both = append(both, r)
 	}
 	return both[0]

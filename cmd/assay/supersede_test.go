@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -71,7 +72,7 @@ func supersedeASetup(t *testing.T, s *site) {
 		if was := superseded[r.Supersedes[0]]; was.Cell != r.Cell || was.Successor != current[r.ID].SHA256 {
 			t.Errorf("%+v replaced %+v", r, was)
 		}
-		if !bytes.Equal(must(os.ReadFile(lab.path("new", "signed", r.FolderID+".json"))), get(t, s.url+"/api/v1/records/"+r.ID+"/record.json")) {
+		if !bytes.Equal(must.Get(os.ReadFile(lab.path("new", "signed", r.FolderID+".json"))), get(t, s.url+"/api/v1/records/"+r.ID+"/record.json")) {
 			t.Errorf("the folder does not keep %s under %s", r.ID, r.FolderID)
 		}
 	}
@@ -90,9 +91,7 @@ func supersedeASetup(t *testing.T, s *site) {
 	lab.ok("check", "new/signed")
 
 	// Another copy of the folder has no signatures, and must not make a second record of a measurement.
-	if err := os.RemoveAll(lab.path("new", "signed")); err != nil {
-		t.Fatal(err)
-	}
+	must.OK(t, os.RemoveAll(lab.path("new", "signed")))
 	if output := lab.ok(supersede...); strings.Count(output, "already published") != 4 {
 		t.Errorf("a copy of the folder says %s", output)
 	}

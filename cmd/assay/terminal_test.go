@@ -10,24 +10,26 @@ import (
 
 	"github.com/creack/pty"
 	"golang.org/x/term"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 // typed runs the command at a terminal, and types an answer once it is ready for one. It returns all that the screen showed.
 func (m *machine) typed(args []string, question, answer string, hidden bool) (code int, screen string) {
 	m.Helper()
-	cmd := exec.Command(must(os.Executable()), args...)
+	cmd := exec.Command(must.Get(os.Executable()), args...)
 	cmd.Dir, cmd.Env = m.dir, append(os.Environ(), m.env...)
-	terminal := must(pty.Start(cmd))
+	terminal := must.Get(pty.Start(cmd))
 	defer terminal.Close()
 	defer func() { _ = cmd.Process.Kill() }()
-	modes := func() term.State { return *must(term.GetState(int(terminal.Fd()))) }
+	modes := func() term.State { return *must.Get(term.GetState(int(terminal.Fd()))) }
 	echoing := usualModes()
 
 	var shown lockedText
 	ended := make(chan struct{})
 	go func() { _, _ = io.Copy(&shown, terminal); close(ended) }()
 	eventually(m.T, question, func() bool { return strings.Contains(shown.String(), question) && hidden == (modes() != echoing) })
-	must(terminal.WriteString(answer))
+	must.Get(terminal.WriteString(answer))
 	_ = cmd.Wait()
 	<-ended
 	if modes() != echoing {
@@ -38,9 +40,9 @@ func (m *machine) typed(args []string, question, answer string, hidden bool) (co
 
 func usualModes() term.State {
 	terminal, line, err := pty.Open()
-	defer must(terminal, err).Close()
+	defer must.Get(terminal, err).Close()
 	defer line.Close()
-	return *must(term.GetState(int(terminal.Fd())))
+	return *must.Get(term.GetState(int(terminal.Fd())))
 }
 
 type lockedText struct {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/runfolder"
@@ -19,20 +20,18 @@ func TestAReaderNeedsNoServer(t *testing.T) {
 	operator, lab, reader, stranger := newMachine(t), keyedMachine(t), newMachine(t), newMachine(t)
 	server, url := operator.serve("127.0.0.1:0")
 	key := strings.TrimSpace(string(get(t, url+"/log/key")))
-	otherKey := must(ledger.NewSigner(must(ledger.GenerateKey(must(ledger.KeyOrigin(key)))))).PublicKey()
+	otherKey := must.Get(ledger.NewSigner(must.Get(ledger.GenerateKey(must.Get(ledger.KeyOrigin(key)))))).PublicKey()
 	run := evidencetest.NewRun(t, 1)
 	record, artifacts := run.Record(run.Cell(evidencetest.Cold(2, 1000)), "")
-	id := must(records.Parse(record)).ID
-	if err := must(runfolder.Create(lab.path("run"))).Put(id, record, artifacts); err != nil {
-		t.Fatal(err)
-	}
+	id := must.Get(records.Parse(record)).ID
+	must.OK(t, must.Get(runfolder.Create(lab.path("run"))).Put(id, record, artifacts))
 
 	join := []string{"join", url, "--invite", strings.TrimSpace(operator.ok("admin", "invite", "Test lab", "--data", "data")), "--log-key"}
 	lab.refuses(2, append(join, "absent.key"), "neither a log's public key nor a file")
 	lab.refuses(1, append(join, otherKey), "not with the one given")
 	lab.ok(append(join, key)...)
 	lab.ok("submit", "run")
-	receipt := must(ledger.ParseProof(must(os.ReadFile(must(filepath.Glob(lab.path("run", "receipts", id+".*")))[0]))))
+	receipt := must.Get(ledger.ParseProof(must.Get(os.ReadFile(must.Get(filepath.Glob(lab.path("run", "receipts", id+".*")))[0]))))
 	if entry, _, err := receipt.Verify(key); err != nil || entry.ID != id {
 		t.Errorf("the receipt proves %+v: %v", entry, err)
 	}
@@ -66,7 +65,7 @@ func TestAReaderNeedsNoServer(t *testing.T) {
 	stranger.fails(1, []string{"verify", zip, "--log-key", otherKey, "--json"}, `"ok": false`, `"error": ".*forged`)
 	reader.write("home/logs.json", nil)
 	reader.refuses(2, words("verify x.zip"), `^assay: \S+logs.json is damaged`)
-	stranger.write("cut.zip", must(os.ReadFile(zip))[:1000])
+	stranger.write("cut.zip", must.Get(os.ReadFile(zip))[:1000])
 	stranger.refuses(2, words("verify cut.zip"), "cut short")
 	stranger.refuses(2, words("verify absent.zip"), "assay get")
 }

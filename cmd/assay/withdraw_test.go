@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/client"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 )
@@ -62,7 +63,7 @@ func withdrawRecords(t *testing.T, s *site) {
 	s.counts(t, "Bystander", 1, 0, 0)
 
 	// A server from before there were logs has the record, and none of these routes.
-	must(0, os.Remove(rival.path("home", "logs.json")))
+	must.OK(t, os.Remove(rival.path("home", "logs.json")))
 	s.fault.Store(new(fault(func(w http.ResponseWriter, r *http.Request, pass http.HandlerFunc) {
 		if strings.HasPrefix(r.URL.Path, "/log/") || strings.HasSuffix(r.URL.Path, "/history") {
 			r.URL.Path = "/api/v1/absent"
@@ -78,13 +79,13 @@ func TestAWithdrawalOfMoreThanOneStatementResumes(t *testing.T) {
 	lab := s.lab(t, "Prolific")
 	const n = records.MaxTargets + 1
 	// Not through a run folder, whose files would each be synced to disk.
-	c, key := must(client.New(s.url)), must(signing.ParseKey(must(os.ReadFile(lab.path("home", "assay.key"))), ""))
-	r := must(records.Parse(must(os.ReadFile(samplePath))))
+	c, key := must.Get(client.New(s.url)), must.Get(signing.ParseKey(must.Get(os.ReadFile(lab.path("home", "assay.key"))), ""))
+	r := must.Get(records.Parse(must.Get(os.ReadFile(samplePath))))
 	r.Metrics = r.Metrics[:1]
 	for i := range n {
 		r.ID = fmt.Sprint("bulk-", i)
-		data := must(r.Encode())
-		must(c.Submit(t.Context(), &client.Signed{ID: r.ID, Record: data, Bundle: must(key.SignRecord(data))}))
+		data := must.Get(r.Encode())
+		must.Get(c.Submit(t.Context(), &client.Signed{ID: r.ID, Record: data, Bundle: must.Get(key.SignRecord(data))}))
 	}
 	all := []string{"withdraw", "--signed-by", lab.keyDigest(), "--reason", strings.Repeat("\U0001F525", records.MaxReasonRunes), "--yes"}
 	s.onPost(2, loseRequest)

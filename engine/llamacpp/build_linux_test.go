@@ -15,16 +15,17 @@ import (
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/internal/fetch"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
 	"github.com/assaybench/assay/records"
 )
 
 func TestABuildIsIdentifiedWithItsLibraries(t *testing.T) {
 	spec := tinySpec(t)
-	spec.Path = must(fetch.Install(t.Context(), Packages(false)[0], nil))
+	spec.Path = must.Get(fetch.Install(t.Context(), Packages(false)[0], nil))
 	judge := exec.Command("sh", "-c", "export LC_ALL=C; sha256sum libggml*.so.*.* libllama*.so.*.* libmtmd.so.*.*")
 	judge.Dir = filepath.Join(spec.Path, "lib")
-	driver, want := onCPU(t, spec), fmt.Sprintf("%x", sha256.Sum256(must(judge.Output())))
+	driver, want := onCPU(t, spec), fmt.Sprintf("%x", sha256.Sum256(must.Get(judge.Output())))
 	if got := driver.Describe().Build.LibrariesSHA256; got != want {
 		t.Errorf("%q hash to %s, and not %s", driver.program.libraries, got, want)
 	}
@@ -32,11 +33,11 @@ func TestABuildIsIdentifiedWithItsLibraries(t *testing.T) {
 
 func TestFindSeesWhatARunWouldStartAndInstallsNothing(t *testing.T) {
 	p := onCPU(t, tinySpec(t)).program
-	if found := must(Find(t.Context())); found.Path != p.Path || found.Version != p.version || len(found.Doubts) != len(p.doubts) {
+	if found := must.Get(Find(t.Context())); found.Path != p.Path || found.Version != p.version || len(found.Doubts) != len(p.doubts) {
 		t.Errorf("found %+v", found)
 	}
 	t.Setenv("ASSAY_CACHE", t.TempDir())
-	if found := must(Find(t.Context())); (found.Path == "") != (p.pkg != "") {
+	if found := must.Get(Find(t.Context())); (found.Path == "") != (p.pkg != "") {
 		t.Errorf("with an empty cache, found %+v", found)
 	}
 }
@@ -93,19 +94,19 @@ func TestAV100TakesOnlyABuildForCUDA12(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	spec.Path = linkingCUDA(t, 12)
-	if d := must(Open(t.Context(), spec)).Describe(); d.Build.Backend != "cuda" || d.Devices[0] != "Tesla V100" {
+	if d := must.Get(Open(t.Context(), spec)).Describe(); d.Build.Backend != "cuda" || d.Devices[0] != "Tesla V100" {
 		t.Errorf("described as %+v", d)
 	}
 }
 
 func TestAttachingToAForkWithOnlyOpenAIsRoutes(t *testing.T) {
 	spec := tinySpec(t)
-	upstream := httputil.NewSingleHostReverseProxy(must(url.Parse(must(start(t, onCPU(t, spec), spec.Settings)).String())))
+	upstream := httputil.NewSingleHostReverseProxy(must.Get(url.Parse(must.Get(start(t, onCPU(t, spec), spec.Settings)).String())))
 	routes := http.NewServeMux()
 	routes.Handle("/v1/", upstream)
 	fork := httptest.NewServer(routes)
 	defer fork.Close()
-	server := must(start(t, must(Open(t.Context(), engine.Spec{URL: fork.URL})), records.Settings{}))
+	server := must.Get(start(t, must.Get(Open(t.Context(), engine.Spec{URL: fork.URL})), records.Settings{}))
 	if server.Limits != (records.Limits{}) || server.Counters != nil || server.ResetCache != nil {
 		t.Errorf("got %+v", server)
 	}

@@ -13,17 +13,11 @@ import (
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/internal/runner"
 	"github.com/assaybench/assay/engine/model"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/internal/nvml"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
 	"github.com/assaybench/assay/records"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func tinySpec(t *testing.T) engine.Spec {
 	path := filepath.Join(t.TempDir(), "tiny.gguf")
@@ -36,7 +30,7 @@ func tinySpec(t *testing.T) engine.Spec {
 // onCPU opens the real llama-server as a machine without a GPU would.
 func onCPU(t *testing.T, spec engine.Spec) *launcher {
 	nvmltest.None(t)
-	return must(Open(t.Context(), spec)).(*launcher)
+	return must.Get(Open(t.Context(), spec)).(*launcher)
 }
 
 func start(t *testing.T, driver engine.Driver, settings records.Settings) (*engine.Server, error) {
@@ -53,17 +47,17 @@ func TestRealServer(t *testing.T) {
 	if d := driver.Describe(); d.Build.Backend != "cpu" || d.Build.Version == "" || !records.IsDigest(d.Build.BinarySHA256) || !d.Model.Random {
 		t.Errorf("described as %+v", d)
 	}
-	if got := must(start(t, driver, records.Settings{Threads: 1, Context: 1024})).Limits; got.Slots == 7 || got.KVTokens != 1024 {
+	if got := must.Get(start(t, driver, records.Settings{Threads: 1, Context: 1024})).Limits; got.Slots == 7 || got.KVTokens != 1024 {
 		t.Errorf("with one pool, the limits are %+v", got)
 	}
 
-	server := must(start(t, driver, records.Settings{Threads: 1, Slots: 3, Context: 500}))
+	server := must.Get(start(t, driver, records.Settings{Threads: 1, Slots: 3, Context: 500}))
 	if want := (records.Limits{Slots: 3, Context: 512, KVTokens: 1536, Threads: 1}); server.Limits != want {
 		t.Errorf("the limits are %+v", server.Limits)
 	}
 	chat := engine.Chat{Prompt: "Count these bytes.", MaxTokens: 20}
 	r := server.Ask(t.Context(), chat, time.Minute)
-	if r.Fault != nil || r.PromptTokens != must(server.CountTokens(t.Context(), chat)) || r.OutputTokens != 20 || r.CachedTokens == nil ||
+	if r.Fault != nil || r.PromptTokens != must.Get(server.CountTokens(t.Context(), chat)) || r.OutputTokens != 20 || r.CachedTokens == nil ||
 		!slices.Equal(r.EventTokens, slices.Repeat([]int{1}, 20)) || r.ProgressMicros == 0 || r.EngineTimings.OutputTokens != 20 {
 		t.Errorf("got %+v", r)
 	}
@@ -73,15 +67,15 @@ func TestRealServer(t *testing.T) {
 	if _, warm, err, cold := cached(), cached(), server.ResetCache(t.Context()), cached(); warm != r.PromptTokens-1 || err != nil || cold != 0 {
 		t.Errorf("%d tokens were cached, and %d after a reset: %v", warm, cold, err)
 	}
-	if c := must(server.Counters(t.Context())); c.Running == nil || c.Waiting == nil || *c.Waiting != 0 {
+	if c := must.Get(server.Counters(t.Context())); c.Running == nil || c.Waiting == nil || *c.Waiting != 0 {
 		t.Errorf("the counters are %+v", c)
 	}
 
-	attached := must(Open(t.Context(), engine.Spec{URL: server.String() + "/v1"}))
+	attached := must.Get(Open(t.Context(), engine.Spec{URL: server.String() + "/v1"}))
 	if d := attached.Describe(); !d.Build.Attached || d.Build.Version == "" || d.Model.Name != "tiny.gguf" {
 		t.Errorf("attached, it is described as %+v", d)
 	}
-	if got := must(start(t, attached, records.Settings{})).Limits; got != (records.Limits{Slots: 3, Context: 512}) {
+	if got := must.Get(start(t, attached, records.Settings{})).Limits; got != (records.Limits{Slots: 3, Context: 512}) {
 		t.Errorf("attached, the limits are %+v", got)
 	}
 }
@@ -172,7 +166,7 @@ func TestNoSilentFallBackToTheCPU(t *testing.T) {
 	t.Run("asked for", func(t *testing.T) {
 		spec := spec
 		spec.Path, spec.Settings.GPULayers = cpuBuild, new(0)
-		if got := must(Open(t.Context(), spec)).Describe().Build.Backend; got != "cpu" {
+		if got := must.Get(Open(t.Context(), spec)).Describe().Build.Backend; got != "cpu" {
 			t.Errorf("the backend is %s", got)
 		}
 	})
@@ -197,9 +191,9 @@ func TestNoSilentFallBackToTheCPU(t *testing.T) {
 			var arguments string
 			spec.Path, arguments = claimingCUDA(t, cpuBuild, logLine)
 			spec.Settings.GPUs, spec.Settings.CUDAGraphs = 1, new(false)
-			driver := must(Open(t.Context(), spec))
+			driver := must.Get(Open(t.Context(), spec))
 			server, err := start(t, driver, spec.Settings)
-			if given := string(must(os.ReadFile(arguments))); !strings.Contains(given, "--device CUDA0 --n-gpu-layers 999 --threads 1 with 0 1") {
+			if given := string(must.Get(os.ReadFile(arguments))); !strings.Contains(given, "--device CUDA0 --n-gpu-layers 999 --threads 1 with 0 1") {
 				t.Errorf("started with %s", given)
 			}
 			_, belongsInTrace := errors.AsType[*records.Fault](err)
@@ -228,7 +222,7 @@ esac
 		if err := os.WriteFile(spec.Path, []byte(script), 0o755); err != nil {
 			t.Fatal(err)
 		}
-		_, err := start(t, must(Open(t.Context(), spec)), spec.Settings)
+		_, err := start(t, must.Get(Open(t.Context(), spec)), spec.Settings)
 		if fault, ok := errors.AsType[*records.Fault](err); ok != limit || ok && fault.Kind != records.FaultOutOfMemory || !ok && !strings.Contains(err.Error(), "other programs hold") {
 			t.Errorf("with %d MiB free: %v", free, err)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/internal/ggml"
 	"github.com/assaybench/assay/engine/model"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -25,7 +26,7 @@ func TestSpeculation(t *testing.T) {
 		if (d.Draft != nil) != (method == "draft") || strings.Contains(fmt.Sprintf("%+v", d.Build), spec.Model) {
 			t.Errorf("%s is described as %+v", method, d)
 		}
-		r := must(start(t, driver, d.Build.Settings)).Ask(t.Context(), engine.Chat{Prompt: "Go on.", MaxTokens: 200}, time.Minute)
+		r := must.Get(start(t, driver, d.Build.Settings)).Ask(t.Context(), engine.Chat{Prompt: "Go on.", MaxTokens: 200}, time.Minute)
 		if r.Fault != nil || r.OutputTokens != 200 || records.OrZero(r.EngineTimings.DraftsAccepted) == 0 {
 			t.Errorf("%s: got %v with %+v", method, r.Fault, r.EngineTimings)
 		}

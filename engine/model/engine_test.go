@@ -19,22 +19,23 @@ import (
 
 	"github.com/assaybench/assay/internal/child"
 	"github.com/assaybench/assay/internal/fetch"
+	"github.com/assaybench/assay/internal/must"
 )
 
 // serve starts a real llama-server and returns its address.
 func serve(t *testing.T, path string) string {
 	program, err := fetch.Program(t.Context(), "llama-server", fetch.Package{Name: "llama.cpp", Version: "9222", Build: "cpu*"}, nil)
-	check(t, err)
+	must.OK(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
+	must.OK(t, err)
 	port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-	check(t, listener.Close())
+	must.OK(t, listener.Close())
 
 	var log bytes.Buffer
 	cmd := exec.Command(program, "-m", path, "--host", "127.0.0.1", "--port", port, "-t", "1", "-np", "1", "-c", "1024")
 	cmd.Stderr = &log
 	process, err := child.Start(cmd, syscall.SIGTERM)
-	check(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { process.Stop(5 * time.Second) })
 	for url := "http://127.0.0.1:" + port; ; {
 		if resp, err := http.Get(url + "/health"); err == nil {
@@ -55,7 +56,7 @@ func post(t *testing.T, url, body string) []byte {
 	// llama-server closes a connection after a stream, without saying that it will.
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
 	resp, err := client.Post(url, "application/json", strings.NewReader(body))
-	check(t, err)
+	must.OK(t, err)
 	defer resp.Body.Close()
 	answer, err := io.ReadAll(resp.Body)
 	if err != nil || resp.StatusCode != http.StatusOK {
@@ -66,7 +67,7 @@ func post(t *testing.T, url, body string) []byte {
 
 func tokenize(t *testing.T, url, text string) []int {
 	var answer struct{ Tokens []int }
-	check(t, json.Unmarshal(post(t, url+"/tokenize", fmt.Sprintf(`{"content": %q}`, text)), &answer))
+	must.OK(t, json.Unmarshal(post(t, url+"/tokenize", fmt.Sprintf(`{"content": %q}`, text)), &answer))
 	return answer.Tokens
 }
 
@@ -83,7 +84,7 @@ func chat(t *testing.T, url, question, settings string) (pieces []string, finish
 				Finish string `json:"finish_reason"`
 			}
 		}
-		check(t, json.Unmarshal(line[len("data: "):], &event))
+		must.OK(t, json.Unmarshal(line[len("data: "):], &event))
 		if piece := event.Choices[0].Delta.Content; piece != "" {
 			pieces = append(pieces, piece)
 		}
@@ -94,7 +95,7 @@ func chat(t *testing.T, url, question, settings string) (pieces []string, finish
 
 func TestRandomModelOnLlamaServer(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "random.gguf")
-	check(t, WriteRandom(path))
+	must.OK(t, WriteRandom(path))
 	url := serve(t, path)
 	const text = " Every  byte, é too,\nis one token. "
 	if n := len(tokenize(t, url, text)); n != len(text) {

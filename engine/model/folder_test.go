@@ -13,12 +13,13 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/internal/modeltest"
+	"github.com/assaybench/assay/internal/must"
 )
 
 func mustResolveFolder(t *testing.T, ref string) Weights {
 	t.Helper()
 	w, err := ResolveFolder(t.Context(), ref, nil)
-	check(t, err)
+	must.OK(t, err)
 	return w
 }
 
@@ -26,7 +27,7 @@ func TestFolder(t *testing.T) {
 	dir := modeltest.Folder(t)
 	put(t, filepath.Join(dir, "README.md"), []byte("\ufeff---\r\nlicense: other\r\nlicense_name: own-terms\r\n---\r\nlicense: mit"))
 	file, err := os.ReadFile(filepath.Join(dir, "model.safetensors"))
-	check(t, err)
+	must.OK(t, err)
 	want := Weights{
 		Path: dir, Name: "tiny", Licence: "own-terms", Format: "safetensors", Quantisation: "bf16",
 		Parameters: modeltest.Parameters, Bytes: int64(len(file)), SHA256: []string{sum(file)},
@@ -124,7 +125,7 @@ func TestEveryFileThatAnEngineMayLoadIsHashed(t *testing.T) {
 		t.Errorf("got %+v", w)
 	}
 	var pickle bytes.Buffer
-	check(t, zip.NewWriter(&pickle).Close())
+	must.OK(t, zip.NewWriter(&pickle).Close())
 	dir := folderOf(t, map[string][]byte{"config.json": []byte("{}"), "pytorch_model.bin": pickle.Bytes(), "training_args.bin": {}})
 	if w := mustResolveFolder(t, dir); w.Format != "pytorch" || w.Parameters != 0 || !slices.Equal(w.SHA256, []string{sum(pickle.Bytes())}) {
 		t.Errorf("got %+v", w)
@@ -206,15 +207,15 @@ func TestAFetchedCacheWorksWhereverItIsMoved(t *testing.T) {
 			t.Setenv("ASSAY_CACHE", t.TempDir())
 		}
 		file, err := Fetch(t.Context(), "o/r", nil)
-		check(t, err)
+		must.OK(t, err)
 		folder, err := FetchFolder(t.Context(), "o/r", nil)
-		check(t, err)
+		must.OK(t, err)
 		if n := h.downloads.Load(); n != 4 {
 			t.Errorf("after %s: %d downloads of four files", before, n)
 		}
 
 		from, to := os.Getenv("ASSAY_CACHE"), filepath.Join(t.TempDir(), "moved")
-		check(t, errors.Join(os.Rename(from, to), os.RemoveAll(h.cache)))
+		must.OK(t, errors.Join(os.Rename(from, to), os.RemoveAll(h.cache)))
 		t.Setenv("ASSAY_CACHE", to)
 		h.requests.Store(0)
 		file.Path, folder.Path = to+strings.TrimPrefix(file.Path, from), to+strings.TrimPrefix(folder.Path, from)

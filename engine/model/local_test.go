@@ -15,19 +15,13 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/engine/internal/gguf"
+	"github.com/assaybench/assay/internal/must"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func put(t *testing.T, path string, data []byte) {
 	t.Helper()
-	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	check(t, os.WriteFile(path, data, 0o644))
+	must.OK(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must.OK(t, os.WriteFile(path, data, 0o644))
 }
 
 func sum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
@@ -35,7 +29,7 @@ func sum(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 // tiny is a GGUF file with one tensor of n numbers.
 func tiny(t *testing.T, n int64, metadata map[string]any) []byte {
 	var b bytes.Buffer
-	check(t, gguf.Write(&b, metadata, []gguf.Tensor{{Name: "t", Shape: []int64{n}}}, func(_ int, w io.Writer) error {
+	must.OK(t, gguf.Write(&b, metadata, []gguf.Tensor{{Name: "t", Shape: []int64{n}}}, func(_ int, w io.Writer) error {
 		_, err := w.Write(make([]byte, 4*n))
 		return err
 	}))
@@ -45,7 +39,7 @@ func tiny(t *testing.T, n int64, metadata map[string]any) []byte {
 func mustResolve(t *testing.T, ref string) Weights {
 	t.Helper()
 	w, err := Resolve(t.Context(), ref, nil)
-	check(t, err)
+	must.OK(t, err)
 	return w
 }
 
@@ -63,7 +57,7 @@ func TestRandomModelByEveryLocalName(t *testing.T) {
 	t.Setenv("HOME", home)
 	t.Chdir(home)
 	path := filepath.Join(home, "my models", "r-f32.gguf")
-	check(t, WriteRandom(path))
+	must.OK(t, WriteRandom(path))
 	put(t, filepath.Join(home, "my models", "mmproj-f32.gguf"), tiny(t, 8, nil))
 	want := Weights{
 		Path: path, Name: "Random weights (Assay test model)", Format: "gguf", Quantisation: "f32",

@@ -9,17 +9,18 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
 func replay(t *testing.T, stream string) records.Request {
 	served := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		must(io.ReadAll(r.Body))
+		must.Get(io.ReadAll(r.Body))
 		w.Header().Set("Content-Type", "application/x-ndjson")
-		must(io.WriteString(w, stream))
+		must.Get(io.WriteString(w, stream))
 	}))
 	defer served.Close()
-	endpoint := must(engine.NewEndpoint(served.URL, ""))
+	endpoint := must.Get(engine.NewEndpoint(served.URL, ""))
 	speak(endpoint, nil, true)
 	return endpoint.Ask(t.Context(), engine.Chat{Prompt: "Hi", MaxTokens: 64}, time.Minute)
 }

@@ -13,16 +13,10 @@ import (
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/model"
 	"github.com/assaybench/assay/engine/openai"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
 	"github.com/assaybench/assay/records"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func tinySpec(t *testing.T) engine.Spec {
 	nvmltest.None(t)
@@ -43,17 +37,17 @@ func start(t *testing.T, driver engine.Driver, settings records.Settings) (*engi
 
 func TestRealServer(t *testing.T) {
 	spec, scratch := tinySpec(t), t.TempDir()
-	written := must(os.Stat(spec.Model)).ModTime()
+	written := must.Get(os.Stat(spec.Model)).ModTime()
 	t.Setenv("OLLAMA_CONTEXT_LENGTH", "777") // must not reach it
 	t.Setenv("TMPDIR", scratch)
-	driver := must(Open(t.Context(), spec)).(*launcher)
+	driver := must.Get(Open(t.Context(), spec)).(*launcher)
 	d := driver.Describe()
 	if d.Build.Backend != "cpu" || d.Build.Version == "" || !records.IsDigest(d.Build.LibrariesSHA256) ||
 		!driver.program.version.wrapsLlamaServer() && (len(d.Doubts) != 1 || d.Doubts[0].Code != "no-chat-template") {
 		t.Errorf("described as %+v", d)
 	}
 
-	server := must(start(t, driver, records.Settings{Threads: 1, Slots: 3, Context: 512}))
+	server := must.Get(start(t, driver, records.Settings{Threads: 1, Slots: 3, Context: 512}))
 	if want := (records.Limits{Slots: 3, Context: 512, KVTokens: 1536, Threads: 1}); server.Limits != want {
 		t.Errorf("the limits are %+v", server.Limits)
 	}
@@ -70,22 +64,22 @@ func TestRealServer(t *testing.T) {
 		t.Errorf("a long prompt was cut: %+v", r)
 	}
 
-	attached := must(Open(t.Context(), engine.Spec{URL: server.String() + "/v1", Model: servedName}))
+	attached := must.Get(Open(t.Context(), engine.Spec{URL: server.String() + "/v1", Model: servedName}))
 	a := attached.Describe()
 	if m := a.Model; a.Build.Version != d.Build.Version || a.Build.Backend != "cpu" || len(a.Declared) > 0 ||
 		m.Parameters != d.Model.Parameters || m.Format != "gguf" || m.SHA256[0] != d.Model.SHA256[0] {
 		t.Errorf("attached, it is described as %+v", a)
 	}
-	if got := must(start(t, attached, records.Settings{})).Limits; got != (records.Limits{Context: 4096}) {
+	if got := must.Get(start(t, attached, records.Settings{})).Limits; got != (records.Limits{Context: 4096}) {
 		t.Errorf("attached, the limits are %+v", got)
 	}
 
-	if doubts := must(openai.Open(t.Context(), engine.Spec{URL: server.String()})).Describe().Doubts; len(doubts) != 1 {
+	if doubts := must.Get(openai.Open(t.Context(), engine.Spec{URL: server.String()})).Describe().Doubts; len(doubts) != 1 {
 		t.Errorf("taken for any OpenAI-compatible server, with the doubts %+v", doubts)
 	}
 
 	server.Process.Stop()
-	if left := must(os.ReadDir(scratch)); len(left) > 0 || !must(os.Stat(spec.Model)).ModTime().Equal(written) {
+	if left := must.Get(os.ReadDir(scratch)); len(left) > 0 || !must.Get(os.Stat(spec.Model)).ModTime().Equal(written) {
 		t.Errorf("the weights were touched, or %v is left", left)
 	}
 }
@@ -94,7 +88,7 @@ func TestRealServer(t *testing.T) {
 func pulled(t *testing.T, weights string) (models string) {
 	models, st := t.TempDir(), &store{texts: map[layer][]byte{}}
 	st.manifest = manifest{SchemaVersion: 2, Config: st.hold("config", []byte(`{"model_format": "gguf", "model_family": "qwen35"}`)), Layers: []layer{
-		st.hold(mediaPrefix+"model", must(os.ReadFile(weights))),
+		st.hold(mediaPrefix+"model", must.Get(os.ReadFile(weights))),
 		st.hold(mediaPrefix+"template", []byte(strings.Repeat("t", 50)+"{{ .Prompt }}")),
 		st.hold(mediaPrefix+"params", []byte(`{"num_ctx": 300}`)),
 	}}
@@ -110,12 +104,12 @@ func TestAPulledModel(t *testing.T) {
 	spec := tinySpec(t)
 	models := pulled(t, spec.Model)
 	spec.Model = "tiny:1b"
-	driver := must(Open(t.Context(), spec))
+	driver := must.Get(Open(t.Context(), spec))
 	d := driver.Describe()
 	if !Pulled("tiny:1b") || Pulled("tiny") || d.Model.Name != "tiny:1b" || len(d.Doubts) > 0 {
 		t.Errorf("described as %+v", d)
 	}
-	server := must(start(t, driver, records.Settings{Threads: 1, Slots: 4, Context: 9000}))
+	server := must.Get(start(t, driver, records.Settings{Threads: 1, Slots: 4, Context: 9000}))
 	if want := (records.Limits{Slots: 1, Context: 4096, KVTokens: 4096, Threads: 1}); server.Limits != want {
 		t.Errorf("the limits are %+v", server.Limits)
 	}
@@ -123,8 +117,8 @@ func TestAPulledModel(t *testing.T) {
 		t.Errorf("its template was not used: %+v", r)
 	}
 
-	blob := must(os.OpenFile(layer{Digest: d.Model.SHA256[0]}.path(models), os.O_APPEND|os.O_WRONLY, 0))
-	must(blob.WriteString("x"))
+	blob := must.Get(os.OpenFile(layer{Digest: d.Model.SHA256[0]}.path(models), os.O_APPEND|os.O_WRONLY, 0))
+	must.Get(blob.WriteString("x"))
 	blob.Close()
 	for name, says := range map[string]string{"tiny:1b": "is damaged", "tiny:2b": "ollama pull tiny:2b"} {
 		if _, _, err := resolve(t.Context(), engine.Spec{Model: name, Progress: io.Discard}); err == nil || !strings.Contains(err.Error(), says) {
@@ -135,7 +129,7 @@ func TestAPulledModel(t *testing.T) {
 
 func TestNoSilentFallBackToTheCPU(t *testing.T) {
 	spec := tinySpec(t)
-	spec.Path = must(Open(t.Context(), spec)).(*launcher).program.Path
+	spec.Path = must.Get(Open(t.Context(), spec)).(*launcher).program.Path
 	nvmltest.Install(t, nvmltest.Driver{CUDAVersion: 13000, GPUs: []nvmltest.GPU{{Name: "NVIDIA H100", ComputeMajor: 9}}})
 	if _, err := Open(t.Context(), spec); err == nil || !strings.Contains(err.Error(), "gpu_layers=0") {
 		t.Errorf("a build without CUDA: got %v", err)
@@ -152,7 +146,7 @@ exec %q "$@"
 	if err := errors.Join(os.WriteFile(spec.Path, []byte(script), 0o755), os.WriteFile(free, []byte("79.1"), 0o644)); err != nil {
 		t.Fatal(err)
 	}
-	driver := must(Open(t.Context(), spec))
+	driver := must.Get(Open(t.Context(), spec))
 	if d := driver.Describe(); d.Build.Backend != "cuda" || d.GPUs != 1 || d.Devices[0] != "NVIDIA H100" {
 		t.Errorf("described as %+v", d)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/internal/pyserver"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -30,7 +31,7 @@ var routes = map[string]string{
 }
 
 func (r release) read(file string) string {
-	return string(must(os.ReadFile(filepath.Join("testdata", string(r), file))))
+	return string(must.Get(os.ReadFile(filepath.Join("testdata", string(r), file))))
 }
 
 // attach replays the release, after any replacements. A chat's prompt names the file that answers it.
@@ -38,7 +39,7 @@ func (r release) attach(t *testing.T, oldNew ...string) (engine.Description, *en
 	replay := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		file := routes[request.URL.Path]
 		if file == "" {
-			_, file, _ = strings.Cut(string(must(io.ReadAll(request.Body))), `"content":"`)
+			_, file, _ = strings.Cut(string(must.Get(io.ReadAll(request.Body))), `"content":"`)
 			if file, _, _ = strings.Cut(file, `"`); strings.HasSuffix(file, ".json") {
 				w.WriteHeader(http.StatusBadRequest)
 			}
@@ -46,8 +47,8 @@ func (r release) attach(t *testing.T, oldNew ...string) (engine.Description, *en
 		_, _ = strings.NewReplacer(oldNew...).WriteString(w, r.read(file))
 	}))
 	t.Cleanup(replay.Close)
-	driver := must(Open(t.Context(), engine.Spec{URL: replay.URL}))
-	return driver.Describe(), must(driver.Start(t.Context(), records.Settings{}, ""))
+	driver := must.Get(Open(t.Context(), engine.Spec{URL: replay.URL}))
+	return driver.Describe(), must.Get(driver.Start(t.Context(), records.Settings{}, ""))
 }
 
 func TestCapturedLimits(t *testing.T) {
@@ -125,12 +126,12 @@ func TestCapturedDrafts(t *testing.T) {
 	if r := ask(t, server, "drafted.sse", 24); !slices.Equal(r.EventTokens, []int{1, 1, 1, 1, 1, 1, 4, 4, 4, 4, 2}) {
 		t.Errorf("events of %v tokens", r.EventTokens)
 	}
-	c := must(server.Counters(t.Context()))
+	c := must.Get(server.Counters(t.Context()))
 	if c.Running == nil || c.Waiting == nil || c.Preempted == nil || records.OrZero(c.Drafted) != 18 || records.OrZero(c.DraftsAccepted) != 15 {
 		t.Errorf("with speculation: %+v", c)
 	}
 	_, server = older.attach(t)
-	if c := must(server.Counters(t.Context())); c.Running == nil || c.Waiting == nil || c.Preempted == nil || c.Drafted != nil {
+	if c := must.Get(server.Counters(t.Context())); c.Running == nil || c.Waiting == nil || c.Preempted == nil || c.Drafted != nil {
 		t.Errorf("without: %+v", c)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/assaybench/assay/engine/internal/standin"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -23,12 +24,12 @@ func TestTheStandInSpeaksAsVLLMDid(t *testing.T) {
 	} {
 		server := started(t, s)
 		send := func(method, path, body string) string {
-			response, err := http.DefaultClient.Do(must(http.NewRequestWithContext(t.Context(), method, server.String()+path, strings.NewReader(body))))
+			response, err := http.DefaultClient.Do(must.Get(http.NewRequestWithContext(t.Context(), method, server.String()+path, strings.NewReader(body))))
 			if err != nil {
 				t.Fatal(err)
 			}
 			defer response.Body.Close()
-			return string(must(io.ReadAll(response.Body)))
+			return string(must.Get(io.ReadAll(response.Body)))
 		}
 		chat := func(path string, prompt, answer int) string {
 			return send("POST", path, fmt.Sprintf(`{"model":"model","messages":[{"role":"user","content":%q}],"max_tokens":%d,`+

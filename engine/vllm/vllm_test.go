@@ -15,6 +15,7 @@ import (
 	"github.com/assaybench/assay/engine/internal/standin"
 	"github.com/assaybench/assay/engine/model"
 	"github.com/assaybench/assay/internal/modeltest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
 	"github.com/assaybench/assay/records"
 )
@@ -24,23 +25,16 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 // start runs the stand-in with a variant that adaptation made of the plan's settings.
 func start(t *testing.T, planned, variant records.Settings) (*engine.Server, *records.Fault) {
 	t.Helper()
 	nvmltest.None(t)
-	driver := must(Open(t.Context(), engine.Spec{Model: modeltest.Folder(t), Path: standin.Program(t, "vllm"), Settings: planned}))
+	driver := must.Get(Open(t.Context(), engine.Spec{Model: modeltest.Folder(t), Path: standin.Program(t, "vllm"), Settings: planned}))
 	server, err := driver.Start(t.Context(), variant, filepath.Join(t.TempDir(), "engine.log"))
 	if fault, ok := errors.AsType[*records.Fault](err); ok {
 		return nil, fault
 	}
-	t.Cleanup(must(server, err).Process.Stop)
+	t.Cleanup(must.Get(server, err).Process.Stop)
 	return server, nil
 }
 
@@ -78,7 +72,7 @@ func TestSettingsBecomeFlags(t *testing.T) {
 			Speculative: "mtp", Args: []string{"--speculative-config.moe_backend=triton"},
 		},
 	} {
-		c := must(command(pyserver.Launch{Model: model.Weights{Path: "/m", TrainedContext: 4096}, Draft: model.Weights{Path: s.DraftModel}, Settings: s, Port: 1}))
+		c := must.Get(command(pyserver.Launch{Model: model.Weights{Path: "/m", TrainedContext: 4096}, Draft: model.Weights{Path: s.DraftModel}, Settings: s, Port: 1}))
 		if got := strings.Join(c.Args, " "); got != strings.TrimSpace(always+" "+want) {
 			t.Errorf("%v:\n got %s\nwant ... %s", s, got, want)
 		}
@@ -170,7 +164,7 @@ func TestARequestLearnsThatTheCoreRanOutOfMemory(t *testing.T) {
 func TestADraftModelReachesTheEngine(t *testing.T) {
 	server := started(t, records.Settings{Speculative: "eagle3", DraftModel: modeltest.Folder(t)})
 	r := ask(t, server, words(5), 5)
-	if c := must(server.Counters(t.Context())); !slices.Equal(r.EventTokens, []int{1, 2, 2}) || records.OrZero(c.Drafted) != 4 || records.OrZero(c.DraftsAccepted) != 2 {
+	if c := must.Get(server.Counters(t.Context())); !slices.Equal(r.EventTokens, []int{1, 2, 2}) || records.OrZero(c.Drafted) != 4 || records.OrZero(c.DraftsAccepted) != 2 {
 		t.Errorf("events of %v tokens, and %+v", r.EventTokens, c)
 	}
 }

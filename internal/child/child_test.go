@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 // Each script prints the id of a grandchild once that is ready for signals. $0 is a file for it to write.
@@ -39,13 +41,13 @@ func startScript(t *testing.T, script string) (p *Process, grandchild int, note 
 	t.Helper()
 	note = filepath.Join(t.TempDir(), "note")
 	r, w, err := os.Pipe()
-	check(t, err)
+	must.OK(t, err)
 	defer r.Close()
 	defer w.Close()
 	cmd := exec.Command("sh", "-c", script, note)
 	cmd.Stdout = w
 	p, err = Start(cmd, syscall.SIGTERM)
-	check(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { p.Stop(0) })
 	return p, readPid(t, r), note
 }
@@ -57,7 +59,7 @@ func TestStopLetsTheWholeGroupFinish(t *testing.T) {
 			t.Fatalf("the grandchild is in group %d, want %d", group, p.Pid())
 		}
 		if suspended {
-			check(t, syscall.Kill(-p.Pid(), syscall.SIGSTOP))
+			must.OK(t, syscall.Kill(-p.Pid(), syscall.SIGSTOP))
 		}
 		p.Stop(time.Minute)
 		p.Stop(time.Minute)
@@ -97,7 +99,7 @@ func TestKeepsAttributes(t *testing.T) {
 	cmd := exec.Command("true")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	p, err := Start(cmd, syscall.SIGTERM)
-	check(t, err)
+	must.OK(t, err)
 	<-p.Done()
 	if p.Err() != nil || !cmd.SysProcAttr.Setsid {
 		t.Errorf("Err = %v, attributes %+v", p.Err(), cmd.SysProcAttr)
@@ -107,9 +109,9 @@ func TestKeepsAttributes(t *testing.T) {
 func TestZombieDoesNotRun(t *testing.T) {
 	cmd := exec.Command("true")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	check(t, cmd.Start())
+	must.OK(t, cmd.Start())
 	eventually(t, "the unreaped group counts as ended", func() bool { return !groupRuns(cmd.Process.Pid) })
-	check(t, cmd.Wait())
+	must.OK(t, cmd.Wait())
 }
 
 func TestParentsGroupIsKilled(t *testing.T) {
@@ -120,10 +122,10 @@ func TestParentsGroupIsKilled(t *testing.T) {
 		parent.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 		stdout, _ := parent.StdoutPipe()
 		stderr, _ := parent.StderrPipe()
-		check(t, parent.Start())
+		must.OK(t, parent.Start())
 		child, grandchild := readPid(t, stderr), readPid(t, stdout)
 
-		check(t, syscall.Kill(-parent.Process.Pid, syscall.SIGKILL))
+		must.OK(t, syscall.Kill(-parent.Process.Pid, syscall.SIGKILL))
 		_ = parent.Wait()
 		eventually(t, "the child's group has ended", func() bool { return !Runs(child) && !Runs(grandchild) })
 		if said, _ := os.ReadFile(note); string(said) != wantNote {
@@ -143,7 +145,7 @@ func noChildren(t *testing.T) {
 func readPid(t *testing.T, r io.Reader) (pid int) {
 	t.Helper()
 	_, err := fmt.Fscanln(bufio.NewReader(r), &pid)
-	check(t, err)
+	must.OK(t, err)
 	return pid
 }
 
@@ -153,12 +155,5 @@ func eventually(t *testing.T, what string, ok func() bool) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -16,6 +16,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 var (
@@ -97,8 +99,8 @@ func TestDownload(t *testing.T) {
 	})
 	s.Name, s.Header = "the model", http.Header{"Authorization": {"Bearer x"}}
 	var said strings.Builder
-	check(t, Download(t.Context(), s.File, &said))
-	check(t, Download(t.Context(), s.File, &said))
+	must.OK(t, Download(t.Context(), s.File, &said))
+	must.OK(t, Download(t.Context(), s.File, &said))
 	s.expectFile(t)
 	s.expect(t, "")
 	if text := said.String(); !strings.HasPrefix(text, "Downloading the model (1.0 MB)\n") ||
@@ -129,7 +131,7 @@ func TestRecovers(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, c.handlers...)
 			s.SHA256 = c.digest
-			check(t, download(t.Context(), s.File, nil, brisk))
+			must.OK(t, download(t.Context(), s.File, nil, brisk))
 			s.expectFile(t)
 			s.expect(t, c.ranges...)
 		})
@@ -158,7 +160,7 @@ func TestResumesInALaterCall(t *testing.T) {
 		t.Fatalf("got %v; present: %v", err, s.present())
 	}
 	var said strings.Builder
-	check(t, Download(t.Context(), s.File, &said))
+	must.OK(t, Download(t.Context(), s.File, &said))
 	s.expectFile(t)
 	s.expect(t, "", "bytes=399999-")
 	if !strings.Contains(said.String(), "continuing from 400 kB") {
@@ -237,12 +239,5 @@ func expectError(t *testing.T, err error, parts ...string) {
 		if err == nil || !strings.Contains(err.Error(), part) || strings.Contains(err.Error(), "\n") {
 			t.Fatalf("got error %v, want one line with %q", err, part)
 		}
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 // TestInstall uses the real conda-forge, and the package that the pinned micromamba was copied from.
@@ -24,11 +26,11 @@ func TestInstall(t *testing.T) {
 
 	// What an interrupted install left must not survive.
 	debris := filepath.Join(cache, "conda", "envs", p.folder(), "conda-meta", "debris")
-	check(t, os.MkdirAll(debris, 0o755))
+	must.OK(t, os.MkdirAll(debris, 0o755))
 
 	var said strings.Builder
 	prefix, err := Install(t.Context(), p, &said)
-	check(t, err)
+	must.OK(t, err)
 	if text := said.String(); !strings.Contains(text, "Downloading micromamba "+version) || !strings.Contains(text, "100% of") {
 		t.Errorf("progress:\n%s", text)
 	}
@@ -57,9 +59,9 @@ func TestInstall(t *testing.T) {
 			other.Arch, want = "amd64", elf.EM_X86_64
 		}
 		prefix, err := Install(t.Context(), other, nil)
-		check(t, err)
+		must.OK(t, err)
 		program, err := elf.Open(filepath.Join(prefix, "bin", "micromamba"))
-		check(t, err)
+		must.OK(t, err)
 		defer program.Close()
 		if program.Machine != want || other.folder() == p.folder() {
 			t.Errorf("%s holds a program for %v", prefix, program.Machine)
@@ -69,12 +71,12 @@ func TestInstall(t *testing.T) {
 	t.Run("pinned micromamba", func(t *testing.T) {
 		// The release copies the program as it was unpacked, before an install writes its prefix into it.
 		unpacked, err := exec.Command("find", filepath.Join(cache, "conda", "pkgs"), "-path", "*/bin/micromamba").Output()
-		check(t, err)
+		must.OK(t, err)
 		releases := newSite(t, func(w http.ResponseWriter, r *http.Request) {
 			http.ServeFile(w, r, strings.TrimSpace(string(unpacked)))
 		})
 		path, err := fetchMicromamba(t.Context(), releases.URL, platform, t.TempDir(), nil)
-		check(t, err)
+		must.OK(t, err)
 		if out, err := exec.Command(path, "--version").Output(); strings.TrimSpace(string(out)) != version {
 			t.Errorf("it says %q, %v", out, err)
 		}
@@ -99,7 +101,7 @@ func TestInstall(t *testing.T) {
 // fakeConda puts a script in the place of micromamba, to inject faults.
 func fakeConda(t *testing.T, script string) {
 	bin := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(bin, "micromamba"), []byte("#!/bin/sh\n"+script), 0o755))
+	must.OK(t, os.WriteFile(filepath.Join(bin, "micromamba"), []byte("#!/bin/sh\n"+script), 0o755))
 	t.Setenv("PATH", bin+":"+os.Getenv("PATH"))
 }
 
@@ -132,13 +134,13 @@ func TestMovedCache(t *testing.T) {
 	t.Setenv("ASSAY_CACHE", before)
 	fakeConda(t, `case "$CONDA_OVERRIDE_CUDA $*" in "12.9 "*" tool=1=cuda* extra>=2") ;; *) exit 1; esac`)
 	_, err := Install(t.Context(), p, nil)
-	check(t, err)
+	must.OK(t, err)
 
-	check(t, os.Rename(before, after))
+	must.OK(t, os.Rename(before, after))
 	t.Setenv("ASSAY_CACHE", after)
 	fakeConda(t, `echo installing again >&2; exit 1`)
 	_, err = Install(t.Context(), p, nil)
-	check(t, err)
+	must.OK(t, err)
 	p.Immovable = true
 	_, err = Install(t.Context(), p, nil)
 	expectError(t, err, "installing again")

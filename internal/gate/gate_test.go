@@ -15,6 +15,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/runfolder"
 	"github.com/assaybench/assay/standard"
@@ -23,38 +24,24 @@ import (
 
 const samples = "../../examples/samples/"
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // madeUp writes a run folder of the compare suite, and returns it with its records' files.
 func madeUp(t *testing.T, seed uint64, arm string, edit func(*evidencetest.Suite), contexts ...int) (dir string, files []string) {
 	s, dir := evidencetest.NewSuite(t, seed, records.SuiteCompare, arm), filepath.Join(t.TempDir(), "run")
 	if s.Plan.Context = contexts; edit != nil {
 		edit(s)
 	}
-	folder := must(runfolder.Create(dir))
+	folder := must.Get(runfolder.Create(dir))
 	for _, e := range s.Run() {
 		data, artifacts := s.Record(e, "")
-		id := must(records.Parse(data)).ID
-		check(t, folder.Put(id, data, artifacts))
+		id := must.Get(records.Parse(data)).ID
+		must.OK(t, folder.Put(id, data, artifacts))
 		files = append(files, filepath.Join(dir, "records", id+".json"))
 	}
 	return dir, files
 }
 
 func compared(t *testing.T, a, b string) Comparison {
-	return Compare(must(Load(t.Context(), a, nil)), must(Load(t.Context(), b, nil)), compare.Defaults())
+	return Compare(must.Get(Load(t.Context(), a, nil)), must.Get(Load(t.Context(), b, nil)), compare.Defaults())
 }
 
 func verdicts(c Comparison) (all []string) {
@@ -72,7 +59,7 @@ func TestTheSamplesOutputs(t *testing.T) {
 		"speculative-decoding.json": {"Qwen3.6-35B-A3B Q6_K 1x512+128", "Qwen3.6-35B-A3B Q6_K 1x4096+128", "Qwen3.6-35B-A3B Q6_K 1x512+128", "Qwen3.6-35B-A3B Q6_K 1x4096+128"},
 	} {
 		var changed []string
-		for _, p := range must(CompareArms(must(Load(t.Context(), samples+file, nil)), compare.Defaults())).Pairs {
+		for _, p := range must.Get(CompareArms(must.Get(Load(t.Context(), samples+file, nil)), compare.Defaults())).Pairs {
 			for _, cell := range p.Cells {
 				if cell.Output.Outcome == compare.Changed {
 					changed = append(changed, cell.B.Model+" "+cell.Name)
@@ -86,12 +73,12 @@ func TestTheSamplesOutputs(t *testing.T) {
 }
 
 func TestArmsAreChosenByName(t *testing.T) {
-	a, b := must(Load(t.Context(), samples+"engine-tuning.json", nil)), must(Load(t.Context(), "-", bytes.NewReader(must(os.ReadFile(samples+"engine-tuning.json")))))
+	a, b := must.Get(Load(t.Context(), samples+"engine-tuning.json", nil)), must.Get(Load(t.Context(), "-", bytes.NewReader(must.Get(os.ReadFile(samples+"engine-tuning.json")))))
 	if err := b.Keep("arm-b", "fast"); err == nil || !strings.Contains(err.Error(), `give --arm-b one of "official", "safe", "speed"`) {
 		t.Errorf("an unknown arm gave %v", err)
 	}
-	check(t, a.Keep("arm-a", "safe"))
-	check(t, b.Keep("arm-b", "Official"))
+	must.OK(t, a.Keep("arm-a", "safe"))
+	must.OK(t, b.Keep("arm-b", "Official"))
 	thresholds := compare.Defaults()
 	if c := Compare(a, b, thresholds); c.Status != compare.Undecided || !strings.Contains(c.advice()[0], "--noise") {
 		t.Errorf("single samples gave %s, %q", c.Status, c.advice())
@@ -110,20 +97,20 @@ func TestDamagedSidesNeverPass(t *testing.T) {
 	}
 
 	// Both runs were stopped at the same cell.
-	check(t, os.Remove(filesA[1]))
-	check(t, os.Remove(filesB[1]))
+	must.OK(t, os.Remove(filesA[1]))
+	must.OK(t, os.Remove(filesB[1]))
 	c := compared(t, a, b)
-	if totals := must(junit.Ingest(must(c.JUnit()))); c.Status != compare.Undecided || totals[len(totals)-1].Totals.Error != 1 || !strings.Contains(c.Notes[0], "1 of the 2 cells") {
+	if totals := must.Get(junit.Ingest(must.Get(c.JUnit()))); c.Status != compare.Undecided || totals[len(totals)-1].Totals.Error != 1 || !strings.Contains(c.Notes[0], "1 of the 2 cells") {
 		t.Errorf("stopped runs gave %s, %q, %+v", c.Status, c.Notes, totals)
 	}
 	if c := compared(t, filesA[0], filesB[0]); c.Status != compare.Pass {
 		t.Errorf("two records gave %q, %q", verdicts(c), c.Notes)
 	}
 
-	record := must(records.Parse(must(os.ReadFile(filesB[0]))))
+	record := must.Get(records.Parse(must.Get(os.ReadFile(filesB[0]))))
 	*record.Metrics[0].Value *= 2
-	for what, data := range map[string][]byte{"edited": must(record.Encode()), "cut short": must(record.Encode())[:2000]} {
-		check(t, os.WriteFile(filesB[0], data, 0o644))
+	for what, data := range map[string][]byte{"edited": must.Get(record.Encode()), "cut short": must.Get(record.Encode())[:2000]} {
+		must.OK(t, os.WriteFile(filesB[0], data, 0o644))
 		if _, err := Load(t.Context(), b, nil); err == nil || !strings.Contains(err.Error(), filepath.Base(filesB[0])) {
 			t.Errorf("a record that was %s gave %v", what, err)
 		}
@@ -133,7 +120,7 @@ func TestDamagedSidesNeverPass(t *testing.T) {
 func TestABaselineNeedsNoEvidence(t *testing.T) {
 	a, _ := madeUp(t, 1, "main", nil, 512)
 	b, _ := madeUp(t, 2, "main", func(s *evidencetest.Suite) { s.Arms[0].DivergeAt = 10 }, 512)
-	check(t, os.RemoveAll(filepath.Join(a, "artifacts")))
+	must.OK(t, os.RemoveAll(filepath.Join(a, "artifacts")))
 	if c := compared(t, a, b); !slices.Equal(verdicts(c), []string{"same speed, different output"}) || !strings.Contains(c.Notes[0], "unchecked") {
 		t.Errorf("got %q, %q", verdicts(c), c.Notes)
 	}
@@ -156,7 +143,7 @@ func TestOutsideParsersReadTheReports(t *testing.T) {
 		t.Fatalf("the verdicts are %q", verdicts(c))
 	}
 
-	suites := must(junit.Ingest(must(c.JUnit())))
+	suites := must.Get(junit.Ingest(must.Get(c.JUnit())))
 	for i, status := range []junit.Status{junit.StatusPassed, junit.StatusFailed, junit.StatusError} {
 		test := suites[0].Tests[i]
 		if test.Status != status || test.Classname != arm || test.Name != c.Pairs[0].Cells[i].Name || !strings.HasPrefix(test.Message+test.SystemOut, want[i]) {
@@ -169,7 +156,7 @@ func TestOutsideParsersReadTheReports(t *testing.T) {
 
 	var markdown, rendered, text bytes.Buffer
 	c.Write(&markdown, true)
-	check(t, goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert(markdown.Bytes(), &rendered))
+	must.OK(t, goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert(markdown.Bytes(), &rendered))
 	var cells []string
 	for _, m := range regexp.MustCompile(`<td>([^<]*)</td>`).FindAllStringSubmatch(rendered.String(), -1) {
 		cells = append(cells, html.UnescapeString(m[1]))

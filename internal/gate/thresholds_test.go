@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/standard"
 	"github.com/assaybench/assay/standard/compare"
 )
@@ -39,8 +40,8 @@ func TestToleranceOff(t *testing.T) {
 	if got, err := thresholdsIn(t, "figures: {decode: 10%}\ntolerance: off"); err != nil || len(got.Tolerance) != 1 || got.Tolerance[standard.Decode] != 0.1 {
 		t.Errorf("with one figure named: %+v, %v", got, err)
 	}
-	got := must(thresholdsIn(t, "tolerance: off"))
-	if check(t, Set(&got, "tolerance", "5%")); !reflect.DeepEqual(got, compare.Defaults()) {
+	got := must.Get(thresholdsIn(t, "tolerance: off"))
+	if must.OK(t, Set(&got, "tolerance", "5%")); !reflect.DeepEqual(got, compare.Defaults()) {
 		t.Errorf("a flag did not overrule it: %+v", got)
 	}
 }

@@ -36,7 +36,7 @@ func TestImportDirections(t *testing.T) {
 			if !ours {
 				continue
 			}
-			if checked++; bound && !slices.Contains(append(may, from, "schemas", "internal"), to) || from == "cmd" && (strings.HasSuffix(path, "test") || strings.HasSuffix(path, "/standin")) {
+			if checked++; bound && !slices.Contains(append(may, from, "schemas", "internal"), to) || from == "cmd" && (strings.HasSuffix(path, "test") || strings.HasSuffix(path, "/standin") || path == "internal/must") {
 				t.Errorf("%s depends on %s", importer, path)
 			}
 		}

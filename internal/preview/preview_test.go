@@ -16,17 +16,11 @@ import (
 	"github.com/assaybench/assay/examples"
 	"github.com/assaybench/assay/internal/browsertest"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/importer"
 	"github.com/assaybench/assay/records/runfolder"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 type folder struct {
 	*testing.T
@@ -36,7 +30,7 @@ type folder struct {
 func newFolder(t *testing.T) folder { return folder{t, t.TempDir()} }
 
 func (f folder) put(data []byte, artifacts records.Artifacts) {
-	if err := must(runfolder.Create(f.dir)).Put(must(records.Parse(data)).ID, data, artifacts); err != nil {
+	if err := must.Get(runfolder.Create(f.dir)).Put(must.Get(records.Parse(data)).ID, data, artifacts); err != nil {
 		f.Fatal(err)
 	}
 }
@@ -52,7 +46,7 @@ func (f folder) withGrid(model string) folder {
 
 func (f folder) withSamples(names ...string) folder {
 	for _, name := range names {
-		found, source := importer.Read(must(examples.Samples.ReadFile("samples/"+name+".json")), importer.Options{}), records.Artifacts{}
+		found, source := importer.Read(must.Get(examples.Samples.ReadFile("samples/"+name+".json")), importer.Options{}), records.Artifacts{}
 		if found.Source != nil {
 			source.Add(found.Source)
 		}
@@ -64,15 +58,15 @@ func (f folder) withSamples(names ...string) folder {
 }
 
 func (f folder) withForeign(id string, edit func(*records.Record)) folder {
-	r := must(records.Parse(must(examples.Samples.ReadFile("samples/olir-record.json"))))
+	r := must.Get(records.Parse(must.Get(examples.Samples.ReadFile("samples/olir-record.json"))))
 	r.ID = id
 	edit(r)
-	f.put(must(r.Encode()), nil)
+	f.put(must.Get(r.Encode()), nil)
 	return f
 }
 
 func (f folder) document() *html.Node {
-	return must(html.Parse(bytes.NewReader(must(Of(f.Context(), f.dir)))))
+	return must.Get(html.Parse(bytes.NewReader(must.Get(Of(f.Context(), f.dir)))))
 }
 
 func textOf(n *html.Node) string {
@@ -130,8 +124,8 @@ func TestEveryViewIsReachedAndNoLinkLeavesTheFile(t *testing.T) {
 
 func TestTheSameRecordsGiveTheSameFile(t *testing.T) {
 	a, b := newFolder(t).withGrid("A model"), newFolder(t).withGrid("A model")
-	file := must(Of(t.Context(), a.dir))
-	if !bytes.Equal(file, must(Of(t.Context(), b.dir))) || bytes.Contains(file, []byte(a.dir)) {
+	file := must.Get(Of(t.Context(), a.dir))
+	if !bytes.Equal(file, must.Get(Of(t.Context(), b.dir))) || bytes.Contains(file, []byte(a.dir)) {
 		t.Error("the file depends on where its folder is")
 	}
 }
@@ -174,8 +168,8 @@ func TestHistoryWithinTheFolder(t *testing.T) {
 
 func TestAFigureThatItsEvidenceContradictsIsNeverShown(t *testing.T) {
 	f := newFolder(t).withGrid("A model")
-	path := must(filepath.Glob(filepath.Join(f.dir, "records", "*.json")))[0]
-	if err := os.WriteFile(path, bytes.ReplaceAll(must(os.ReadFile(path)), []byte("A model"), []byte("B model")), 0o600); err != nil {
+	path := must.Get(filepath.Glob(filepath.Join(f.dir, "records", "*.json")))[0]
+	if err := os.WriteFile(path, bytes.ReplaceAll(must.Get(os.ReadFile(path)), []byte("A model"), []byte("B model")), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	if _, err := Of(t.Context(), f.dir); err == nil || !strings.Contains(err.Error(), path) {
@@ -188,7 +182,7 @@ func TestInChromium(t *testing.T) {
 		r.SetupID, r.System.Hardware, r.Caveats = &browsertest.Hostile, &browsertest.Hostile, []string{browsertest.Hostile}
 	})
 	path := filepath.Join(t.TempDir(), "a report.html")
-	if err := os.WriteFile(path, must(Of(t.Context(), f.dir)), 0o600); err != nil {
+	if err := os.WriteFile(path, must.Get(Of(t.Context(), f.dir)), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	b := browsertest.Tab{T: t, Browser: browsertest.New(t)}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/assaybench/assay/engine/model"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/standard"
 )
@@ -27,13 +28,6 @@ type (
 	edit    = func(*records.Setup)
 )
 
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 func original(t *testing.T, edits ...edit) *standard.Checked {
 	run := evidencetest.NewRun(t, 1)
 	run.Setup.Model.Repo, run.Setup.Model.Revision, run.Plan.Gates.MinDecodeTPS = "o/r", commit, 2
@@ -41,7 +35,7 @@ func original(t *testing.T, edits ...edit) *standard.Checked {
 		edit(&run.Setup)
 	}
 	data, artifacts := run.Record(run.Cell(evidencetest.Cold(2, 1000)), "Lab")
-	return must(standard.Check(data, artifacts.Get))
+	return must.Get(standard.Check(data, artifacts.Get))
 }
 
 func TestPlanIsTheOriginalsForOneCell(t *testing.T) {
@@ -53,7 +47,7 @@ func TestPlanIsTheOriginalsForOneCell(t *testing.T) {
 		s.Engine.Settings, s.Engine.Recipe, s.Declared = settings, "tuned", []string{"system.hardware"}
 		s.Draft = &records.Weights{Name: "Draft", Repo: "o/d", Format: "gguf", Quantisation: "f16", SHA256: []string{weights}, ConvertedFromSHA256: []string{weights}}
 	})
-	r, want := must(New(c, nil)), c.Evidence.Plan
+	r, want := must.Get(New(c, nil)), c.Evidence.Plan
 	want.Users, want.Context, want.Cache = []int{2}, []int{1000}, []string{records.Cold}
 	settings.DraftModel, settings.Args[3], settings.Env[0] = "hf://o/d:f16", "", "A="
 	if p := r.plan; !reflect.DeepEqual(p.Workload, want) || !p.Engine.Settings.Equal(settings) || p.Recipe != "tuned" || p.Hardware != "" ||
@@ -64,7 +58,7 @@ func TestPlanIsTheOriginalsForOneCell(t *testing.T) {
 		t.Errorf("it shows %q", r.Borrowed.Lines())
 	}
 
-	r = must(New(c, choices{"set.threads": "1", "set.kv_type": "", "set.args": "--mine", "set.env": "", "model": "mine.gguf"}))
+	r = must.Get(New(c, choices{"set.threads": "1", "set.kv_type": "", "set.args": "--mine", "set.env": "", "model": "mine.gguf"}))
 	if s := r.plan.Engine.Settings; s.Threads != 1 || s.KVType != "" || !slices.Equal(s.Args, []string{"--mine"}) || s.Env != nil || r.Token() != "" {
 		t.Errorf("with the user's own choices: %v, and %q", s, r.Borrowed.Lines())
 	}
@@ -79,7 +73,7 @@ func TestWhatCouldRunCodeNeedsItsOwnToken(t *testing.T) {
 		`"LD_PRELOAD=x.so"`:                  func(s *records.Setup) { s.Engine.Settings.Env = []string{"LD_PRELOAD=x.so"} },
 		`"hf://o/r@` + commit + `"`:          func(s *records.Setup) { s.Engine.Driver, s.Model.Format = "vllm", "pytorch" },
 	} {
-		r, dir := must(New(original(t, change), nil)), filepath.Join(t.TempDir(), "run")
+		r, dir := must.Get(New(original(t, change), nil)), filepath.Join(t.TempDir(), "run")
 		if lines := r.Borrowed.Lines(); len(lines) != 1 || !strings.HasSuffix(lines[0], shown) {
 			t.Errorf("it shows %q, not %s", lines, shown)
 		}
@@ -91,7 +85,7 @@ func TestWhatCouldRunCodeNeedsItsOwnToken(t *testing.T) {
 		seen = append(seen, r.Token())
 	}
 	for _, own := range []choices{{"image": "mine"}, {"engine_path": "/mine"}, {"engine": "llama.cpp"}, {"url": "http://127.0.0.1:1"}} {
-		if r := must(New(original(t, image), own)); r.Token() != "" || r.plan.Engine.Image != own["image"] {
+		if r := must.Get(New(original(t, image), own)); r.Token() != "" || r.plan.Engine.Image != own["image"] {
 			t.Errorf("with %v, the image is %q", own, r.plan.Engine.Image)
 		}
 	}
@@ -137,13 +131,13 @@ func TestEachObstacleHasANextStepThatWorks(t *testing.T) {
 
 func TestAForkKeepsItsNameAndUpstreamDoesNotTakeIt(t *testing.T) {
 	fork := original(t, func(s *records.Setup) { s.Declared = []string{"engine.name"} })
-	if a, b := must(New(fork, choices{"engine_path": "/fork"})), must(New(fork, choices{"engine": "llama.cpp"})); a.plan.EngineName != "Test engine" || b.plan.EngineName != "" {
+	if a, b := must.Get(New(fork, choices{"engine_path": "/fork"})), must.Get(New(fork, choices{"engine": "llama.cpp"})); a.plan.EngineName != "Test engine" || b.plan.EngineName != "" {
 		t.Errorf("the names are %q and %q", a.plan.EngineName, b.plan.EngineName)
 	}
 }
 
 func TestRecordsWithNoRunOfTheirOwn(t *testing.T) {
-	reported := must(standard.Check(must(os.ReadFile("../../examples/samples/olir-record.json")), nil))
+	reported := must.Get(standard.Check(must.Get(os.ReadFile("../../examples/samples/olir-record.json")), nil))
 	if _, err := New(reported, nil); err == nil || !strings.Contains(err.Error(), "--users 32 --context 4000 --cache cold") {
 		t.Errorf("a reported record: %v", err)
 	}
@@ -152,15 +146,15 @@ func TestRecordsWithNoRunOfTheirOwn(t *testing.T) {
 	limit := run.Cell(evidencetest.Cold(2, 1000), evidencetest.OneSlot, evidencetest.OneSlot)
 	limiting, _ := run.Record(limit, "Lab")
 	data, artifacts := run.Record(run.RuledOut(evidencetest.Cold(4, 1000), limit), "Lab")
-	if _, err := New(must(standard.Check(data, artifacts.Get)), nil); err == nil || !strings.Contains(err.Error(), must(records.Parse(limiting)).ID) {
+	if _, err := New(must.Get(standard.Check(data, artifacts.Get)), nil); err == nil || !strings.Contains(err.Error(), must.Get(records.Parse(limiting)).ID) {
 		t.Errorf("a cell that was not run: %v", err)
 	}
 }
 
 func TestACorrectionCanSayWhereTheWeightsAre(t *testing.T) {
 	c := original(t, func(s *records.Setup) { s.Model.Repo, s.Model.Revision = "", "" })
-	data := must(standard.Correct(must(c.Record.Encode()), c.Record.ID, []records.Change{{Field: "model.publisher_repo", Now: []byte(`"o/found"`)}}, "Known now.", time.Now()))
-	if got := must(New(must(standard.Check(data, c.Artifacts.Get)), nil)).plan.Engine.Model; got != "hf://o/found:"+weights {
+	data := must.Get(standard.Correct(must.Get(c.Record.Encode()), c.Record.ID, []records.Change{{Field: "model.publisher_repo", Now: []byte(`"o/found"`)}}, "Known now.", time.Now()))
+	if got := must.Get(New(must.Get(standard.Check(data, c.Artifacts.Get)), nil)).plan.Engine.Model; got != "hf://o/found:"+weights {
 		t.Errorf("the model is %s", got)
 	}
 }
@@ -188,7 +182,7 @@ func TestWeightsAreChecked(t *testing.T) {
 	if err := model.WriteRandom(path); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := must(New(original(t), choices{"model": path})).Preview(t.Context(), io.Discard); !errors.Is(err, ErrOtherWeights) {
+	if _, err := must.Get(New(original(t), choices{"model": path})).Preview(t.Context(), io.Discard); !errors.Is(err, ErrOtherWeights) {
 		t.Errorf("a preview with other weights: %v", err)
 	}
 }
@@ -207,7 +201,7 @@ func TestEachCellOfASuiteIsRebuiltAlone(t *testing.T) {
 	rate.Plan.Rates, search.Plan.Rates, search.Plan.Search = []float64{0.1, 0.2}, []float64{0.1, 0.2}, records.SearchRate
 	for _, s := range []*evidencetest.Suite{suiteOf(t, records.SuiteCompare, "a", "b"), batch, rate, search} {
 		for _, e := range s.Run() {
-			w, arms, err := must(New(s.Check(e), nil)).run.Resolve()
+			w, arms, err := must.Get(New(s.Check(e), nil)).run.Resolve()
 			if cells := standard.Cells(w); err != nil || !slices.Equal(cells, []records.Cell{e.Outcome.Cell}) || arms[0].Recipe != e.Setup.Engine.Recipe {
 				t.Errorf("%s is rebuilt as %v, %v", e.Outcome.Cell.ID(), cells, err)
 			}
@@ -221,7 +215,7 @@ func TestATuningIsRebuiltWithTwoArms(t *testing.T) {
 	s.Setups[1].Model.Repo, s.Setups[1].Model.SHA256 = "", []string{records.Digest([]byte("other"))}
 	cells := s.Run()
 	plans := func(cell int, own choices) (all []string) {
-		w, arms, _ := must(New(s.Check(cells[cell]), own)).run.Resolve()
+		w, arms, _ := must.Get(New(s.Check(cells[cell]), own)).run.Resolve()
 		for i, arm := range arms {
 			all = append(all, w.Arms[i].Name, arm.Engine.Model[:4], arm.Engine.Settings.String())
 		}
@@ -236,7 +230,7 @@ func TestATuningIsRebuiltWithTwoArms(t *testing.T) {
 		}
 	}
 
-	r := must(New(s.Check(cells[2]), nil))
+	r := must.Get(New(s.Check(cells[2]), nil))
 	if _, _, err := r.Open(t.Context(), t.TempDir(), "", io.Discard); err == nil || !strings.Contains(r.Borrowed.Lines()[0], `other arm's argument         "--theirs"`) {
 		t.Errorf("the baseline's arguments need no consent: %v, %q", err, r.Borrowed.Lines())
 	}

@@ -12,21 +12,15 @@ import (
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 var noon = time.Date(2026, 3, 4, 12, 0, 0, 0, time.UTC)
 
 func digest(name string) string { return records.Digest([]byte(name)) }
 
-func newSigner() *Signer { return must(NewSigner(must(GenerateKey("log")))) }
+func newSigner() *Signer { return must.Get(NewSigner(must.Get(GenerateKey("log")))) }
 
 // Logs hold these bytes for good.
 func TestEntryBytes(t *testing.T) {
@@ -34,7 +28,7 @@ func TestEntryBytes(t *testing.T) {
 	e := Entry{Kind: KindRecord, Time: noon.Add(time.Millisecond).In(time.FixedZone("", 3600)), Publisher: "Läb", Key: a, Subject: b, ID: "x", Evidence: "reported"}
 	want := `{"evidence":"reported","id":"x","key_sha256":"` + a + `","kind":"record","publisher":"Läb","subject_sha256":"` + b +
 		`","time":"2026-03-04T12:00:00.001Z","version":1}`
-	if got := must(e.Encode()); string(got) != want {
+	if got := must.Get(e.Encode()); string(got) != want {
 		t.Fatalf("got  %s\nwant %s", got, want)
 	}
 	if _, err := ParseEntry([]byte(strings.Replace(want, `"id"`, `"future":1,"id"`, 1))); err != nil {
@@ -61,13 +55,13 @@ func TestOnlyTheTakedownOfASourceNeedsANewReader(t *testing.T) {
 	imported := Entry{Kind: KindRecord, Time: noon, Publisher: "A", Key: digest("key"), Subject: digest("file"), ID: "x", Evidence: "reported", Source: source}
 	removal := Entry{Kind: KindTakedown, Time: noon, Operator: true, Subject: source, Source: source, Reason: "Private"}
 	for i, e := range []Entry{imported, removal} {
-		if got := must(ParseEntry(must(e.Encode()))); got.Version != i+1 || got.Source != source || got.Artifacts != nil {
+		if got := must.Get(ParseEntry(must.Get(e.Encode()))); got.Version != i+1 || got.Source != source || got.Artifacts != nil {
 			t.Errorf("got %+v", got)
 		}
 	}
 
 	sourced := func(e *Entry) { e.Source = "source" }
-	s := must(replay(publish("A1", "x").with(sourced), takeDown("source").with(sourced)))
+	s := must.Get(replay(publish("A1", "x").with(sourced), takeDown("source").with(sourced)))
 	if !s.Unavailable(s.Records["x"]) || s.Check(publish("A1", "y").with(sourced)) == nil {
 		t.Error("a source that was taken down still counts")
 	}
@@ -98,25 +92,25 @@ func TestEveryLeafIsProvedAtEverySizeAndNothingElseIs(t *testing.T) {
 		return hashes, nil
 	})
 	for size := int64(1); size <= 17; size++ {
-		leaf := must(Entry{Kind: KindEnrol, Time: noon, Publisher: "Lab", Operator: true, Subject: digest(fmt.Sprint(size))}.Encode())
-		leaves, stored = append(leaves, leaf), append(stored, must(tlog.StoredHashes(size-1, leaf, read))...)
-		tree := tlog.Tree{N: size, Hash: must(tlog.TreeHash(size, read))}
+		leaf := must.Get(Entry{Kind: KindEnrol, Time: noon, Publisher: "Lab", Operator: true, Subject: digest(fmt.Sprint(size))}.Encode())
+		leaves, stored = append(leaves, leaf), append(stored, must.Get(tlog.StoredHashes(size-1, leaf, read))...)
+		tree := tlog.Tree{N: size, Hash: must.Get(tlog.TreeHash(size, read))}
 		for index := range size {
-			text := Proof{leaves[index], index, must(tlog.ProveRecord(size, index, read)), must(signer.Sign(tree))}.Encode()
-			if e, in, err := must(ParseProof(text)).Verify(signer.PublicKey()); err != nil || in != tree || e.Subject != digest(fmt.Sprint(index+1)) {
+			text := Proof{leaves[index], index, must.Get(tlog.ProveRecord(size, index, read)), must.Get(signer.Sign(tree))}.Encode()
+			if e, in, err := must.Get(ParseProof(text)).Verify(signer.PublicKey()); err != nil || in != tree || e.Subject != digest(fmt.Sprint(index+1)) {
 				t.Fatalf("leaf %d of %d: %v", index, size, err)
 			}
 			spoils := []func(*Proof){
 				func(p *Proof) { p.Index++ },
 				func(p *Proof) { p.Entry = bytes.Replace(p.Entry, []byte("Lab"), []byte("Lob"), 1) },
 				func(p *Proof) { p.Hashes = append(p.Hashes, tree.Hash) },
-				func(p *Proof) { p.Checkpoint = must(newSigner().Sign(tree)) },
+				func(p *Proof) { p.Checkpoint = must.Get(newSigner().Sign(tree)) },
 			}
-			for i := range must(ParseProof(text)).Hashes {
+			for i := range must.Get(ParseProof(text)).Hashes {
 				spoils = append(spoils, func(p *Proof) { p.Hashes[i][0] ^= 1 })
 			}
 			for i, spoil := range spoils {
-				p := must(ParseProof(text))
+				p := must.Get(ParseProof(text))
 				spoil(&p)
 				if _, _, err := p.Verify(signer.PublicKey()); err == nil {
 					t.Fatalf("leaf %d of %d verifies with fault %d", index, size, i)
@@ -129,7 +123,7 @@ func TestEveryLeafIsProvedAtEverySizeAndNothingElseIs(t *testing.T) {
 func TestProofForm(t *testing.T) {
 	hash := tlog.Hash{}.String()
 	good := "c2sp.org/tlog-proof@v1\nextra e30=\nindex 1\n" + hash + "\n\nnote\n"
-	if got := string(must(ParseProof([]byte(good))).Encode()); got != good {
+	if got := string(must.Get(ParseProof([]byte(good))).Encode()); got != good {
 		t.Errorf("written again, it is %q", got)
 	}
 	for _, edit := range [][2]string{
@@ -143,20 +137,20 @@ func TestProofForm(t *testing.T) {
 }
 
 func TestCheckpoints(t *testing.T) {
-	signer, witness := newSigner(), must(NewSigner(must(GenerateKey("witness"))))
+	signer, witness := newSigner(), must.Get(NewSigner(must.Get(GenerateKey("witness"))))
 	root := tlog.Hash{1}
 	for text, good := range map[string]bool{
 		"log\n5\n%s\n": true, "log\n0\n%s\nan extension\n": true,
 		"other\n5\n%s\n": false, "log\n05\n%s\n": false, "log\n-5\n%s\n": false, "log\n5\nx%s\n": false, "log\n%s\n": false,
 	} {
-		signed := must(note.Sign(&note.Note{Text: fmt.Sprintf(text, root)}, witness.signer, signer.signer))
+		signed := must.Get(note.Sign(&note.Note{Text: fmt.Sprintf(text, root)}, witness.signer, signer.signer))
 		if tree, err := OpenCheckpoint(signed, signer.PublicKey()+"\n"); (err == nil) != good || good && tree.Hash != root {
 			t.Errorf("%q gives %v, %v", text, tree, err)
 		}
 	}
 	_, private := NewSigner(signer.PublicKey())
-	_, public := KeyOrigin(must(GenerateKey("log")))
-	if private == nil || public == nil || must(KeyOrigin(signer.PublicKey())) != "log" {
+	_, public := KeyOrigin(must.Get(GenerateKey("log")))
+	if private == nil || public == nil || must.Get(KeyOrigin(signer.PublicKey())) != "log" {
 		t.Errorf("one half of a key passes for the other: %v, %v", private, public)
 	}
 }
@@ -196,7 +190,7 @@ func TestALogHasEachTileFromTheSizeThatMakesIt(t *testing.T) {
 func TestTilesOfEntries(t *testing.T) {
 	entries := [][]byte{[]byte("ab"), bytes.Repeat([]byte("c"), MaxEntryBytes)}
 	tile := EncodeEntries(entries)
-	if !bytes.HasPrefix(tile, []byte("\x00\x02ab\xff\xffc")) || !reflect.DeepEqual(must(SplitEntries(tile)), entries) {
+	if !bytes.HasPrefix(tile, []byte("\x00\x02ab\xff\xffc")) || !reflect.DeepEqual(must.Get(SplitEntries(tile)), entries) {
 		t.Errorf("the tile begins %.8q", tile)
 	}
 	for _, bad := range [][]byte{tile[:1], tile[:3], tile[:len(tile)-1], EncodeEntries(make([][]byte, TileWidth+1))} {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -70,7 +71,7 @@ func TestEveryShortHistory(t *testing.T) {
 	accepted := map[int]bool{}
 	var explore func(history []Entry)
 	explore = func(history []Entry) {
-		before := must(replay(history...))
+		before := must.Get(replay(history...))
 		for i, e := range moves {
 			longer := append(slices.Clone(history), e)
 			after, err := replay(longer...)
@@ -181,7 +182,7 @@ func TestDoubtBeginsAtTheTimeOfCompromise(t *testing.T) {
 
 func TestLink(t *testing.T) {
 	twin := func(e *Entry) { e.ID = "twin" }
-	s := must(replay(publish("A1", "old"), publish("A1", "x", "old"), publish("B1", "theirs"),
+	s := must.Get(replay(publish("A1", "old"), publish("A1", "x", "old"), publish("B1", "theirs"),
 		publish("A1", "t1").with(twin), publish("B1", "t2").with(twin), publish("A1", "t3").with(twin)))
 	reported := publish("A2", "new")
 	for _, c := range []struct {
@@ -212,7 +213,7 @@ func TestLink(t *testing.T) {
 	for i := range records.MaxTargets + 1 {
 		crowd = append(crowd, publish("A1", fmt.Sprint(i)).with(twin))
 	}
-	if links, err := Link(reported, []string{"twin"}, must(replay(crowd...)).Named); err == nil {
+	if links, err := Link(reported, []string{"twin"}, must.Get(replay(crowd...)).Named); err == nil {
 		t.Errorf("%d links, which no entry can hold", len(links))
 	}
 }

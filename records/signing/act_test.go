@@ -11,12 +11,13 @@ import (
 
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
 func plainKey() *Key {
 	private, _, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), nil)
-	return must(ParseKey(must(private, err), ""))
+	return must.Get(ParseKey(must.Get(private, err), ""))
 }
 
 func binding(key *Key) records.Binding {
@@ -31,21 +32,21 @@ func TestAnActIsGoodOnlyFromItsOwnKeyAndForItsOwnSubject(t *testing.T) {
 		&records.Revocation{Binding: binding(key), Revoked: digest, CompromisedAt: time.Date(2026, 1, 2, 3, 4, 5, 6, time.UTC)},
 		&records.Rotation{Binding: binding(key), New: digest, PublicKey: string(other.Public().PEM())},
 	} {
-		own := must(ParseBundle(must(key.SignAct(act))))
+		own := must.Get(ParseBundle(must.Get(key.SignAct(act))))
 		if got, err := own.VerifyAct(key.Public()); !reflect.DeepEqual(got, act) {
 			t.Errorf("got %+v, %v; want %+v", got, err, act)
 		}
-		resigned := must(ParseBundle(must(other.SignAct(act))))
+		resigned := must.Get(ParseBundle(must.Get(other.SignAct(act))))
 		if resigned.StatementDigest() != own.StatementDigest() {
 			t.Error("the statement's name depends on its signature")
 		}
-		statement := must(own.Unverified())
+		statement := must.Get(own.Unverified())
 		statement.SubjectSHA256 = records.Digest(nil)
 		for name, verify := range map[string]func() (records.Act, error){
 			"another's signature": func() (records.Act, error) { return resigned.VerifyAct(key.Public()) },
 			"another's act":       func() (records.Act, error) { return resigned.VerifyAct(other.Public()) },
 			"another subject": func() (records.Act, error) {
-				return must(ParseBundle(must(key.Sign("", statement)))).VerifyAct(key.Public())
+				return must.Get(ParseBundle(must.Get(key.Sign("", statement)))).VerifyAct(key.Public())
 			},
 		} {
 			if _, err := verify(); !errors.Is(err, ErrBadSignature) {
@@ -53,7 +54,7 @@ func TestAnActIsGoodOnlyFromItsOwnKeyAndForItsOwnSubject(t *testing.T) {
 			}
 		}
 	}
-	if _, err := must(ParseBundle(must(key.SignRecord(nil)))).VerifyAct(key.Public()); err == nil {
+	if _, err := must.Get(ParseBundle(must.Get(key.SignRecord(nil)))).VerifyAct(key.Public()); err == nil {
 		t.Error("a record's signature passes for an act")
 	}
 }
@@ -65,7 +66,7 @@ func TestWithdrawalLimits(t *testing.T) {
 		digests = append(digests, records.Digest(fmt.Append(nil, i)))
 	}
 	longest := strings.Repeat("\x01", records.MaxReasonRunes) // six bytes each, in JSON
-	must(ParseBundle(must(key.SignAct(&records.Withdrawal{Binding: binding(key), Records: digests[1:], Reason: longest}))))
+	must.Get(ParseBundle(must.Get(key.SignAct(&records.Withdrawal{Binding: binding(key), Records: digests[1:], Reason: longest}))))
 	for _, w := range []records.Withdrawal{
 		{Binding: binding(key), Records: digests, Reason: "x"},
 		{Binding: binding(key), Records: digests[:1], Reason: longest + "x"},
@@ -85,12 +86,12 @@ func TestWithdrawalLimits(t *testing.T) {
 func TestPossessionIsOfTheKeyThatTheRotationNames(t *testing.T) {
 	old, next := plainKey(), plainKey()
 	r := &records.Rotation{Binding: binding(old), New: next.Public().Digest(), PublicKey: string(next.Public().PEM())}
-	possession := must(ParseBundle(must(next.SignAct(r))))
-	if key := must(possession.VerifyPossession(r, possession.StatementDigest())); key.Digest() != r.New {
+	possession := must.Get(ParseBundle(must.Get(next.SignAct(r))))
+	if key := must.Get(possession.VerifyPossession(r, possession.StatementDigest())); key.Digest() != r.New {
 		t.Errorf("the new key is %s", key.Digest())
 	}
 	r.New = records.Digest(nil)
-	possession = must(ParseBundle(must(next.SignAct(r))))
+	possession = must.Get(ParseBundle(must.Get(next.SignAct(r))))
 	if _, err := possession.VerifyPossession(r, possession.StatementDigest()); err == nil {
 		t.Error("a key was possessed under another's digest")
 	}

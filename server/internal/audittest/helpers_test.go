@@ -23,6 +23,7 @@ import (
 
 	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 	"github.com/assaybench/assay/server"
@@ -33,20 +34,6 @@ import (
 var seeds atomic.Uint64
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func wantError(t *testing.T, err error, texts ...string) {
 	t.Helper()
@@ -121,12 +108,12 @@ func newSite(t *testing.T) *site {
 
 func (s *site) start(database string) {
 	s.database, s.config.DatabaseURL = database, pgtest.URL(database)
-	s.server, s.admin = must(server.Start(s.t.Context(), s.config)), must(server.OpenAdmin(s.t.Context(), s.config))
-	s.target.Store(must(url.Parse(s.server.URL())))
-	s.c = must(client.New(s.url))
+	s.server, s.admin = must.Get(server.Start(s.t.Context(), s.config)), must.Get(server.OpenAdmin(s.t.Context(), s.config))
+	s.target.Store(must.Get(url.Parse(s.server.URL())))
+	s.c = must.Get(client.New(s.url))
 }
 
-func (s *site) stop() { check(s.t, errors.Join(s.admin.Close(), s.server.Close())) }
+func (s *site) stop() { must.OK(s.t, errors.Join(s.admin.Close(), s.server.Close())) }
 
 func (s *site) backup() string {
 	s.stop()
@@ -143,13 +130,13 @@ func (s *site) intercept(hook func(http.ResponseWriter, *http.Request) bool) { s
 
 // reader is a client in a process of its own, on the machine with a home.
 func (s *site) reader(home string) *client.Client {
-	c := must(client.New(s.url))
+	c := must.Get(client.New(s.url))
 	c.Remember(home, nil)
 	return c
 }
 
 func (s *site) logKey() string {
-	return must(s.reader("").Pin(s.t.Context(), client.Accept{})).Trust.Key
+	return must.Get(s.reader("").Pin(s.t.Context(), client.Accept{})).Trust.Key
 }
 
 // audit mirrors the site, which must be sound.
@@ -165,12 +152,12 @@ func (s *site) audit(dir string) *client.Mirrored {
 // newKey skips the encryption that makes a stored key slow to open.
 func newKey() *signing.Key {
 	private, _, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), nil)
-	return must(signing.ParseKey(must(private, err), ""))
+	return must.Get(signing.ParseKey(must.Get(private, err), ""))
 }
 
 func (s *site) join(publisher string) *signing.Key {
 	key := newKey()
-	must(s.c.Enrol(s.t.Context(), key, must(s.admin.Invite(s.t.Context(), publisher, time.Hour))))
+	must.Get(s.c.Enrol(s.t.Context(), key, must.Get(s.admin.Invite(s.t.Context(), publisher, time.Hour))))
 	return key
 }
 
@@ -182,28 +169,28 @@ type file struct {
 
 func (f file) digest() string { return records.Digest(f.data) }
 
-func (f file) checked() *standard.Checked { return must(standard.Check(f.data, f.artifacts.Get)) }
+func (f file) checked() *standard.Checked { return must.Get(standard.Check(f.data, f.artifacts.Get)) }
 
 func (f file) trace() string { return f.checked().Evidence.Outcome.TraceSHA256[0] }
 
 func (f file) signed(key *signing.Key) *client.Signed {
-	return &client.Signed{ID: must(records.Parse(f.data)).ID, Record: f.data, Bundle: must(key.SignRecord(f.data)), Artifacts: f.artifacts}
+	return &client.Signed{ID: must.Get(records.Parse(f.data)).ID, Record: f.data, Bundle: must.Get(key.SignRecord(f.data)), Artifacts: f.artifacts}
 }
 
 func (f file) superseding(digests ...string) file {
-	return file{must(records.Supersede(f.data, digests...)), f.artifacts}
+	return file{must.Get(records.Supersede(f.data, digests...)), f.artifacts}
 }
 
 // faster is the record with a figure that its evidence does not give.
 func (f file) faster() file {
-	r := must(records.Parse(f.data))
+	r := must.Get(records.Parse(f.data))
 	r.Metrics[0].Value = new(999.5)
-	return file{must(r.Encode()), f.artifacts}
+	return file{must.Get(r.Encode()), f.artifacts}
 }
 
 func (f file) corrected(hardware string) file {
 	change := records.Change{Field: "system.hardware", Now: jsontext.Value(`"` + hardware + `"`)}
-	return file{must(standard.Correct(f.data, f.digest(), []records.Change{change}, "mislabelled", time.Now())), f.artifacts}
+	return file{must.Get(standard.Correct(f.data, f.digest(), []records.Change{change}, "mislabelled", time.Now())), f.artifacts}
 }
 
 func measured(t *testing.T, publisher string) file {
@@ -214,32 +201,32 @@ func measured(t *testing.T, publisher string) file {
 }
 
 var sample = sync.OnceValue(func() *records.Record {
-	return must(records.Parse(must(os.ReadFile("../../../examples/samples/olir-record.json"))))
+	return must.Get(records.Parse(must.Get(os.ReadFile("../../../examples/samples/olir-record.json"))))
 })
 
 // foreign is a small record of another harness, which names a publisher.
 func foreign(publisher string) file {
 	r := *sample()
 	r.ID, r.Publisher.Name, r.Metrics = records.NewID(), &publisher, r.Metrics[:1]
-	return file{data: must(r.Encode())}
+	return file{data: must.Get(r.Encode())}
 }
 
 func (s *site) publish(key *signing.Key, f file) file {
 	s.t.Helper()
 	_, err := s.c.Submit(s.t.Context(), f.signed(key))
-	check(s.t, err)
+	must.OK(s.t, err)
 	return f
 }
 
 func (s *site) act(key *signing.Key, act records.Act) client.ActReceipt {
 	s.t.Helper()
 	receipt, err := s.c.Act(s.t.Context(), act, key, nil)
-	check(s.t, err)
+	must.OK(s.t, err)
 	return receipt
 }
 
 func (s *site) takeDown(digest string) {
-	must(s.admin.TakeDown(s.t.Context(), []string{digest}, "held a secret", false))
+	must.Get(s.admin.TakeDown(s.t.Context(), []string{digest}, "held a secret", false))
 }
 
 func withdrawal(digests ...string) *records.Withdrawal {
@@ -265,10 +252,10 @@ type story struct {
 func newStory(t *testing.T) *story {
 	s := &story{site: newSite(t)}
 	first, other := s.join("Lab"), newKey()
-	check(t, s.admin.Enrol(t.Context(), "Other", other.Public()))
+	must.OK(t, s.admin.Enrol(t.Context(), "Other", other.Public()))
 	s.lab, s.stolen = newKey(), s.join("Lab")
 	s.old = s.publish(first, measured(t, "Lab"))
-	must(s.c.Act(t.Context(), rotation(s.lab), first, s.lab))
+	must.Get(s.c.Act(t.Context(), rotation(s.lab), first, s.lab))
 	s.correction = s.publish(s.lab, s.old.corrected("Another machine"))
 	s.current, s.withdrawn = s.publish(s.lab, measured(t, "Lab")), s.publish(s.lab, measured(t, "Lab"))
 	s.act(s.lab, withdrawal(s.withdrawn.digest()))
@@ -277,7 +264,7 @@ func newStory(t *testing.T) *story {
 	s.takeDown(s.gone.digest())
 	s.claimed = s.publish(s.lab, s.publish(other, foreign("Lab")))
 	s.doubted = measured(t, "Lab")
-	published := must(s.c.Submit(t.Context(), s.doubted.signed(s.stolen))).PublishedAt
+	published := must.Get(s.c.Submit(t.Context(), s.doubted.signed(s.stolen))).PublishedAt
 	s.act(s.lab, &records.Revocation{Revoked: s.stolen.Public().Digest(), CompromisedAt: published})
 	s.act(s.lab, announcement(s.current)) // too late to count
 	s.announced = measured(t, "Lab")

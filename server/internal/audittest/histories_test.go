@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/client"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 )
@@ -99,7 +100,7 @@ func (m *model) enrol() {
 		key.Key = m.join(key.publisher)
 	} else {
 		key.Key = newKey()
-		check(m.t, m.admin.Enrol(m.t.Context(), key.publisher, key.Public()))
+		must.OK(m.t, m.admin.Enrol(m.t.Context(), key.publisher, key.Public()))
 	}
 	m.keys = append(m.keys, key)
 }
@@ -248,13 +249,13 @@ func (m *model) compare(dir string) {
 		want[r.digest()] = m.fate(r)
 		counts[m.fate(r).state]++
 	}
-	for _, row := range must(m.c.List(m.t.Context(), url.Values{"state": {"all"}, "limit": {"1000"}})).Records {
+	for _, row := range must.Get(m.c.List(m.t.Context(), url.Values{"state": {"all"}, "limit": {"1000"}})).Records {
 		got[row.SHA256] = fate{row.State, row.Successor, row.Evidence, row.SubmittedBy, row.KeyCompromised}
 	}
 	if mirrored := m.audit(dir); !maps.Equal(got, want) || !maps.Equal(mirrored.States, counts) || mirrored.Keys != len(m.keys) {
 		m.t.Fatalf("the server lists %v,\nthe mirror found %+v,\nand the model has %v", got, mirrored, want)
 	}
-	check(m.t, filepath.WalkDir(dir, func(path string, f fs.DirEntry, err error) error {
+	must.OK(m.t, filepath.WalkDir(dir, func(path string, f fs.DirEntry, err error) error {
 		if digest, _, _ := strings.Cut(f.Name(), "."); m.removed[digest] {
 			m.t.Errorf("the mirror still holds %s", path)
 		}

@@ -16,15 +16,16 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/client"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
 // contents gives the digest of every file in a folder.
 func contents(t *testing.T, dir string) map[string]string {
 	files := map[string]string{}
-	check(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, f fs.DirEntry, err error) error {
+	must.OK(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, f fs.DirEntry, err error) error {
 		if err == nil && !f.IsDir() {
-			files[name] = records.Digest(must(os.ReadFile(filepath.Join(dir, name))))
+			files[name] = records.Digest(must.Get(os.ReadFile(filepath.Join(dir, name))))
 		}
 		return err
 	}))
@@ -49,7 +50,7 @@ func TestAMirrorFetchesOnlyWhatItLacks(t *testing.T) {
 	})
 	fetches := func(want int, options client.MirrorOptions) {
 		t.Helper()
-		if m := must(s.reader("").Mirror(t.Context(), dir, options)); len(m.Faults) > 0 || downloads.Swap(0) != int64(want) {
+		if m := must.Get(s.reader("").Mirror(t.Context(), dir, options)); len(m.Faults) > 0 || downloads.Swap(0) != int64(want) {
 			t.Errorf("it did not fetch %d files, or has the faults %q", want, m.Faults)
 		}
 	}
@@ -58,14 +59,14 @@ func TestAMirrorFetchesOnlyWhatItLacks(t *testing.T) {
 
 	// The log passes a whole tile, and the lists of keys and events a page.
 	for range 260 {
-		check(t, s.admin.Enrol(t.Context(), "Lab", newKey().Public()))
+		must.OK(t, s.admin.Enrol(t.Context(), "Lab", newKey().Public()))
 	}
 	s.publish(key, first.corrected("Another machine"))
 	fetches(1, client.MirrorOptions{})
 
-	check(t, os.WriteFile(filepath.Join(dir, "artifacts", first.trace()), []byte("rot"), 0o644))
-	check(t, os.WriteFile(filepath.Join(dir, "records", ".partial-1"), []byte("left by a kill"), 0o644))
-	check(t, os.Remove(filepath.Join(dir, "log/tile/entries/000")))
+	must.OK(t, os.WriteFile(filepath.Join(dir, "artifacts", first.trace()), []byte("rot"), 0o644))
+	must.OK(t, os.WriteFile(filepath.Join(dir, "records", ".partial-1"), []byte("left by a kill"), 0o644))
+	must.OK(t, os.Remove(filepath.Join(dir, "log/tile/entries/000")))
 	fetches(1, client.MirrorOptions{})
 	fresh := t.TempDir()
 	if s.audit(fresh); !maps.Equal(contents(t, dir), contents(t, fresh)) {
@@ -107,7 +108,7 @@ func TestWritesDuringAnAuditAreNoFault(t *testing.T) {
 	for range 6 {
 		files = append(files, s.publish(key, measured(t, "Lab")))
 	}
-	doubted, claimed := must(s.c.Submit(t.Context(), foreign("Lab").signed(stolen))), s.publish(other, foreign("Lab"))
+	doubted, claimed := must.Get(s.c.Submit(t.Context(), foreign("Lab").signed(stolen))), s.publish(other, foreign("Lab"))
 	ended := s.act(key, withdrawal(files[5].digest()))
 	late := measured(t, "Lab")
 	announced := s.act(key, announcement(late))
@@ -126,7 +127,7 @@ func TestWritesDuringAnAuditAreNoFault(t *testing.T) {
 		},
 		"/api/v1/records/" + files[4].digest() + "/bundle.zip": func() { s.act(key, withdrawal(files[4].digest())) },
 	}
-	s.c = must(client.New(s.server.URL())) // past the hook
+	s.c = must.Get(client.New(s.server.URL())) // past the hook
 	s.intercept(func(_ http.ResponseWriter, r *http.Request) bool {
 		if write := writes[r.URL.Path]; write != nil {
 			delete(writes, r.URL.Path)
@@ -138,7 +139,7 @@ func TestWritesDuringAnAuditAreNoFault(t *testing.T) {
 	if again := s.audit(dir); again.Copied+again.Removed != 0 {
 		t.Errorf("the first run left work for the second: %+v", again)
 	}
-	if v := must(s.reader("").Verify(t.Context(), files[4].digest())); v.Log.State != "withdrawn" || len(writes) > 0 {
+	if v := must.Get(s.reader("").Verify(t.Context(), files[4].digest())); v.Log.State != "withdrawn" || len(writes) > 0 {
 		t.Errorf("it is %s, and %d writes were never reached", v.Log.State, len(writes))
 	}
 }
@@ -148,28 +149,28 @@ func TestWhatAPublisherMayWriteIsNoFault(t *testing.T) {
 	s := newSite(t)
 	key := s.join("Lab")
 	const text = " two\nlines, \x1b[31m\x00 and a \u202e "
-	r := must(records.Parse(foreign("Lab").data))
+	r := must.Get(records.Parse(foreign("Lab").data))
 	r.Publisher.Name, r.System.Hardware = new(text), new(strings.Repeat(text, 100))
 	for i := range r.Metrics {
 		r.Metrics[i].Value = new(math.Copysign(0, -1))
 	}
-	odd := s.publish(key, file{data: must(r.Encode())})
+	odd := s.publish(key, file{data: must.Get(r.Encode())})
 	s.act(key, &records.Withdrawal{Records: []string{odd.digest()}, Reason: text})
 	plan := announcement(measured(t, "Lab"))
 	plan.Hardware = text
 	s.act(key, plan)
 	s.act(key, &records.Revocation{Revoked: key.Public().Digest(), Reason: text, CompromisedAt: time.Unix(1e9, 123456789).In(time.FixedZone("", 3600))})
 	s.audit(t.TempDir())
-	must(s.c.Verify(t.Context(), odd.digest()))
+	must.Get(s.c.Verify(t.Context(), odd.digest()))
 }
 
 func TestAMirrorCountsAnAnnouncementsCellsItself(t *testing.T) {
 	s := newSite(t)
 	route := "/api/v1/announcements/" + s.act(s.join("Lab"), announcement(measured(t, "Lab"))).Statement
 	reply, err := http.Get(s.server.URL() + route)
-	check(t, err)
+	must.OK(t, err)
 	defer reply.Body.Close()
-	flattering := strings.Replace(string(must(io.ReadAll(reply.Body))), `"published":0`, `"published":9`, 1)
+	flattering := strings.Replace(string(must.Get(io.ReadAll(reply.Body))), `"published":0`, `"published":9`, 1)
 	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		if r.URL.Path == route {
 			_, _ = io.WriteString(w, flattering)
@@ -183,7 +184,7 @@ func TestAMirrorCountsAnAnnouncementsCellsItself(t *testing.T) {
 
 func TestAMirrorKeepsToItsOwnFolder(t *testing.T) {
 	s, used, dir := newSite(t), t.TempDir(), t.TempDir()
-	check(t, os.WriteFile(filepath.Join(used, "thesis.tex"), nil, 0o644))
+	must.OK(t, os.WriteFile(filepath.Join(used, "thesis.tex"), nil, 0o644))
 	_, err := s.c.Mirror(t.Context(), used, client.MirrorOptions{})
 	if wantError(t, err, "holds other files"); !errors.Is(err, client.ErrMirrorFolder) || len(contents(t, used)) != 1 {
 		t.Errorf("got %v, and the folder holds %v", err, contents(t, used))
@@ -191,7 +192,7 @@ func TestAMirrorKeepsToItsOwnFolder(t *testing.T) {
 
 	s.join("Lab")
 	var second error
-	must(s.c.Mirror(t.Context(), dir, client.MirrorOptions{Progress: func(_, _ int64) { _, second = s.c.Mirror(t.Context(), dir, client.MirrorOptions{}) }}))
+	must.Get(s.c.Mirror(t.Context(), dir, client.MirrorOptions{Progress: func(_, _ int64) { _, second = s.c.Mirror(t.Context(), dir, client.MirrorOptions{}) }}))
 	wantError(t, second, "another `assay mirror`")
 	_, err = newSite(t).c.Mirror(t.Context(), dir, client.MirrorOptions{})
 	wantError(t, err, "the folder is a copy of")

@@ -16,6 +16,7 @@ import (
 
 	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records/signing"
 )
 
@@ -47,33 +48,33 @@ func TestARestoredDatabaseIsRefused(t *testing.T) {
 	key := s.join("Lab")
 	backup := s.backup()
 	lost := measured(t, "Lab")
-	must(s.reader(home).Submit(ctx, lost.signed(key))) // only its receipt shows this machine the second entry
+	must.Get(s.reader(home).Submit(ctx, lost.signed(key))) // only its receipt shows this machine the second entry
 	zip, _, err := s.c.Get(ctx, lost.digest())
-	check(t, err)
+	must.OK(t, err)
 	s.audit(copied)
 
 	s.restore(backup)
 	s.refuses(home, key, "rolled back", "had 2 entries and now has 1", "--accept-rewrite")
-	_, err = s.reader(home).Enrol(ctx, newKey(), must(s.admin.Invite(ctx, "Lab", time.Hour)))
+	_, err = s.reader(home).Enrol(ctx, newKey(), must.Get(s.admin.Invite(ctx, "Lab", time.Hour)))
 	wantError(t, err, "rolled back")
 	_, err = s.reader(home).Pin(ctx, client.Accept{Key: s.logKey()})
 	wantError(t, err, "rolled back")
 
 	// Nor does it help the server to grow past its old size, or to answer at another address.
 	forked := t.TempDir()
-	must(s.reader(forked).Submit(ctx, measured(t, "Lab").signed(key)))
+	must.Get(s.reader(forked).Submit(ctx, measured(t, "Lab").signed(key)))
 	s.refuses(home, key, "rewritten")
 	_, err = client.VerifyZip(zip, "", forked)
 	wantError(t, err, "is not the one of that size")
 	s.publish(key, measured(t, "Lab"))
 	s.refuses(home, key, "rewritten", "first 2 entries")
-	direct := must(client.New(s.server.URL()))
+	direct := must.Get(client.New(s.server.URL()))
 	direct.Remember(home, nil)
 	_, err = direct.Pin(ctx, client.Accept{})
 	wantError(t, err, "rewritten")
 
-	must(s.reader(home).Pin(ctx, client.Accept{Rewrite: true}))
-	if receipt := must(s.reader(home).Submit(ctx, lost.signed(key))); !receipt.Created || receipt.LogIndex != 3 {
+	must.Get(s.reader(home).Pin(ctx, client.Accept{Rewrite: true}))
+	if receipt := must.Get(s.reader(home).Submit(ctx, lost.signed(key))); !receipt.Created || receipt.LogIndex != 3 {
 		t.Errorf("receipt %+v", receipt)
 	}
 	_, err = s.reader(home).Mirror(ctx, copied, client.MirrorOptions{})
@@ -83,10 +84,10 @@ func TestARestoredDatabaseIsRefused(t *testing.T) {
 func TestANewKeyIsRefusedUntilItIsGiven(t *testing.T) {
 	s, ctx, home, copied := newSite(t), t.Context(), t.TempDir(), t.TempDir()
 	key := s.join("Lab")
-	old := must(s.reader(home).Pin(ctx, client.Accept{})).Trust.Key
+	old := must.Get(s.reader(home).Pin(ctx, client.Accept{})).Trust.Key
 	s.audit(copied)
 	fresh, _, err := s.admin.ReplaceLogKey(ctx)
-	check(t, err)
+	must.OK(t, err)
 
 	s.refuses(home, key, "key has changed from "+old+" to "+fresh, "--log-key KEY")
 	for _, accept := range []client.Accept{{Rewrite: true}, {Key: old}} {
@@ -96,17 +97,17 @@ func TestANewKeyIsRefusedUntilItIsGiven(t *testing.T) {
 	if got := s.complaints(copied); !strings.Contains(got, "changed from the copy's") {
 		t.Errorf("a machine that never saw the old key says: %s", got)
 	}
-	if trust := must(s.reader(home).Pin(ctx, client.Accept{Key: fresh})).Trust; trust.Key != fresh || trust.Source != client.KeyGiven {
+	if trust := must.Get(s.reader(home).Pin(ctx, client.Accept{Key: fresh})).Trust; trust.Key != fresh || trust.Source != client.KeyGiven {
 		t.Errorf("trust %+v", trust)
 	}
-	must(s.reader(home).Submit(ctx, measured(t, "Lab").signed(key)))
-	must(s.reader(home).Mirror(ctx, copied, client.MirrorOptions{}))
+	must.Get(s.reader(home).Submit(ctx, measured(t, "Lab").signed(key)))
+	must.Get(s.reader(home).Mirror(ctx, copied, client.MirrorOptions{}))
 	s.audit(copied)
 }
 
 func TestAnotherLogAtAnAddressNeedsAnInvitation(t *testing.T) {
 	s, ctx, home, key := newSite(t), t.Context(), t.TempDir(), newKey()
-	must(s.reader(home).Pin(ctx, client.Accept{}))
+	must.Get(s.reader(home).Pin(ctx, client.Accept{}))
 	s.target.Store(newSite(t).target.Load())
 	s.refuses(home, key, "another log")
 
@@ -117,10 +118,10 @@ func TestAnotherLogAtAnAddressNeedsAnInvitation(t *testing.T) {
 	s.refuses(home, key, "another log")
 
 	var news []string
-	c := must(client.New(s.url))
+	c := must.Get(client.New(s.url))
 	c.Remember(home, func(message string) { news = append(news, message) })
-	must(c.Enrol(ctx, key, must(s.admin.Invite(ctx, "Lab", time.Hour))))
-	must(c.Submit(ctx, measured(t, "Lab").signed(key)))
+	must.Get(c.Enrol(ctx, key, must.Get(s.admin.Invite(ctx, "Lab", time.Hour))))
+	must.Get(c.Submit(ctx, measured(t, "Lab").signed(key)))
 	if len(news) != 2 || !strings.Contains(news[0], "another log") || !strings.Contains(news[1], "at first use") {
 		t.Errorf("it said %q", news)
 	}
@@ -129,7 +130,7 @@ func TestAnotherLogAtAnAddressNeedsAnInvitation(t *testing.T) {
 func TestAServerCannotDropItsLog(t *testing.T) {
 	s, ctx, home := newSite(t), t.Context(), t.TempDir()
 	key := s.join("Lab")
-	must(s.reader(home).Pin(ctx, client.Accept{}))
+	must.Get(s.reader(home).Pin(ctx, client.Accept{}))
 	s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
 		hidden := strings.HasPrefix(r.URL.Path, "/log/")
 		if hidden {
@@ -143,7 +144,7 @@ func TestAServerCannotDropItsLog(t *testing.T) {
 
 	// To a machine that has never seen its log, it is a server from before there were logs.
 	stranger := s.reader(t.TempDir())
-	if receipt, v := must(stranger.Submit(ctx, f.signed(key))), must(stranger.Verify(ctx, f.digest())); receipt.Proof != "" || v.Log != nil {
+	if receipt, v := must.Get(stranger.Submit(ctx, f.signed(key))), must.Get(stranger.Verify(ctx, f.digest())); receipt.Proof != "" || v.Log != nil {
 		t.Errorf("it has the proofs %q and %+v", receipt.Proof, v.Log)
 	}
 }
@@ -152,16 +153,16 @@ func TestAReceiptMustProveWhatWasSent(t *testing.T) {
 	s, ctx := newSite(t), t.Context()
 	key, second := s.join("Lab"), s.join("Lab")
 	f := measured(t, "Lab")
-	other := must(s.c.Submit(ctx, measured(t, "Lab").signed(key)))
-	own := must(s.c.Submit(ctx, f.signed(key)))
+	other := must.Get(s.c.Submit(ctx, measured(t, "Lab").signed(key)))
+	own := must.Get(s.c.Submit(ctx, f.signed(key)))
 	elsewhere := newSite(t)
-	foreignProof := must(elsewhere.c.Submit(ctx, f.signed(elsewhere.join("Lab")))).Proof
+	foreignProof := must.Get(elsewhere.c.Submit(ctx, f.signed(elsewhere.join("Lab")))).Proof
 	answer := func(reply any) {
 		s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
 			if r.Method != http.MethodPost {
 				return false
 			}
-			must(io.Copy(io.Discard, r.Body))
+			must.Get(io.Copy(io.Discard, r.Body))
 			w.WriteHeader(http.StatusCreated)
 			_ = json.MarshalWrite(w, reply)
 			return true
@@ -176,7 +177,7 @@ func TestAReceiptMustProveWhatWasSent(t *testing.T) {
 		_, err := s.c.Submit(ctx, f.signed(key))
 		return err
 	}
-	check(t, submit(key, func(*api.Receipt) {}))
+	must.OK(t, submit(key, func(*api.Receipt) {}))
 	wantError(t, submit(second, func(*api.Receipt) {}), "proves another entry")
 	wantError(t, submit(key, func(r *api.Receipt) { r.Proof = "" }), "no proof")
 	wantError(t, submit(key, func(r *api.Receipt) { r.Proof = foreignProof }), "not signed by the log key")
@@ -206,20 +207,20 @@ func TestProcessesShareOneMemory(t *testing.T) {
 	}
 	group.Wait()
 	path := filepath.Join(home, "logs.json")
-	if kept := string(must(os.ReadFile(path))); !strings.Contains(kept, `\n25\n`) {
+	if kept := string(must.Get(os.ReadFile(path))); !strings.Contains(kept, `\n25\n`) {
 		t.Errorf("it does not remember the largest checkpoint: %s", kept)
 	}
 
 	// A damaged memory is not taken for none, but one that cannot be written stops no reader.
-	check(t, os.WriteFile(path, []byte("{"), 0o600))
+	must.OK(t, os.WriteFile(path, []byte("{"), 0o600))
 	_, err := s.reader(home).Pin(ctx, client.Accept{})
 	wantError(t, err, path, "damaged")
 	var news []string
-	c := must(client.New(s.url))
+	c := must.Get(client.New(s.url))
 	c.Remember(filepath.Join(path, "home"), func(message string) { news = append(news, message) })
 	_, err = c.Pin(ctx, client.Accept{Key: s.logKey()})
 	wantError(t, err, "cannot remember")
-	if must(c.Pin(ctx, client.Accept{})); !strings.Contains(fmt.Sprint(news), "cannot remember") {
+	if must.Get(c.Pin(ctx, client.Accept{})); !strings.Contains(fmt.Sprint(news), "cannot remember") {
 		t.Errorf("it said %q", news)
 	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/standard"
 )
@@ -40,7 +41,7 @@ func TestAnAnnouncedComparison(t *testing.T) {
 	s.publish(lab, stock)
 
 	var listed api.Announcements
-	check(t, json.Unmarshal([]byte(s.fetch("/api/v1/announcements")), &listed))
+	must.OK(t, json.Unmarshal([]byte(s.fetch("/api/v1/announcements")), &listed))
 	if tally := *listed.Announcements[0].Tally; tally != (api.Tally{Published: 2, Missing: 1}) {
 		t.Errorf("the three arms are accounted for as %+v", tally)
 	}
@@ -75,10 +76,10 @@ func (s *site) expectPage(f file, texts ...string) {
 func (s *site) fetch(path string) string {
 	s.t.Helper()
 	response, err := http.Get(s.url + path)
-	check(s.t, err)
+	must.OK(s.t, err)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		s.t.Errorf("%s gives %s", path, response.Status)
 	}
-	return string(must(io.ReadAll(response.Body)))
+	return string(must.Get(io.ReadAll(response.Body)))
 }

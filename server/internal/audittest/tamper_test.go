@@ -14,6 +14,7 @@ import (
 
 	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/server/internal/pgtest"
@@ -34,7 +35,7 @@ func TestAMirrorCatchesEditsInPostgres(t *testing.T) {
 	s, copied := newStory(t), t.TempDir()
 	s.audit(copied)
 	undo := s.snapshot()
-	packed := func(data []byte) []byte { return must(zstd.NewWriter(nil)).EncodeAll(data, nil) }
+	packed := func(data []byte) []byte { return must.Get(zstd.NewWriter(nil)).EncodeAll(data, nil) }
 	const submission = `(SELECT event FROM submissions WHERE record_sha256 = $1)`
 	current, stolen := s.current.digest(), s.stolen.Public().Digest()
 
@@ -49,8 +50,8 @@ func TestAMirrorCatchesEditsInPostgres(t *testing.T) {
 		{`model as "Secret"`, `UPDATE records SET summary = summary || '{"model": "Secret"}' WHERE sha256 = $1`, []any{s.gone.digest()}},
 		{`publisher as "Famous"`, `UPDATE records SET named = 'Famous' WHERE sha256 = $1`, []any{current}},
 		{"it is hidden", `DELETE FROM records WHERE sha256 = $1`, []any{current}},
-		{"changed after it was signed", `UPDATE submissions SET bundle = $2 WHERE record_sha256 = $1`, []any{current, must(s.lab.SignRecord(nil))}},
-		{"did not sign", `UPDATE submissions SET bundle = $2 WHERE record_sha256 = $1 AND NOT own`, []any{s.claimed.digest(), must(s.lab.SignRecord(s.claimed.data))}},
+		{"changed after it was signed", `UPDATE submissions SET bundle = $2 WHERE record_sha256 = $1`, []any{current, must.Get(s.lab.SignRecord(nil))}},
+		{"did not sign", `UPDATE submissions SET bundle = $2 WHERE record_sha256 = $1 AND NOT own`, []any{s.claimed.digest(), must.Get(s.lab.SignRecord(s.claimed.data))}},
 		{"published_at", `UPDATE events SET happened_at = happened_at - interval '1 year' WHERE seq = ` + submission, []any{current}},
 		{"the log does not put it there", `
 			WITH e AS (INSERT INTO events VALUES (1000, 'record', now())),
@@ -69,7 +70,7 @@ func TestAMirrorCatchesEditsInPostgres(t *testing.T) {
 		{"revoked_at as nothing", `DELETE FROM revocations WHERE key_sha256 <> $1`, []any{stolen}},
 		{"another key in its place", `UPDATE keys SET pem = $2 WHERE sha256 = $1`, []any{stolen, string(newKey().Public().PEM())}},
 		{`publisher as "Famous"`, `UPDATE publishers SET name = 'Famous' WHERE name = 'Other'`, nil},
-		{"not the statement that the log names", `UPDATE statements SET possession = $1 WHERE possession IS NOT NULL`, []any{must(s.lab.SignRecord(nil))}},
+		{"not the statement that the log names", `UPDATE statements SET possession = $1 WHERE possession IS NOT NULL`, []any{must.Get(s.lab.SignRecord(nil))}},
 		// Announcements.
 		{"the log announces it, and it is not listed", `DELETE FROM announcements WHERE event = (SELECT min(event) FROM announcements)`, nil},
 		{`status as "limited"`, `UPDATE accounts SET cell_status = 'limited'`, nil},
@@ -133,7 +134,7 @@ func (t tree) ReadHashes(indexes []int64) (found []tlog.Hash, _ error) {
 
 // add returns the hashes that a leaf brings.
 func (t *tree) add(index int64, leaf []byte) (added []byte) {
-	for _, hash := range must(tlog.StoredHashes(index, leaf, *t)) {
+	for _, hash := range must.Get(tlog.StoredHashes(index, leaf, *t)) {
 		*t, added = append(*t, hash), append(added, hash[:]...)
 	}
 	return added
@@ -141,11 +142,11 @@ func (t *tree) add(index int64, leaf []byte) (added []byte) {
 
 // forge rewrites the log as its operator can: with every hash right, for the server to sign.
 func (s *site) forge(edit func([]ledger.Entry) []ledger.Entry) {
-	conn := must(pgx.Connect(s.t.Context(), s.config.DatabaseURL))
+	conn := must.Get(pgx.Connect(s.t.Context(), s.config.DatabaseURL))
 	rows, _ := conn.Query(s.t.Context(), `SELECT entry FROM log ORDER BY seq`)
 	var entries []ledger.Entry
-	for _, leaf := range must(pgx.CollectRows(rows, pgx.RowTo[[]byte])) {
-		entries = append(entries, must(ledger.ParseEntry(leaf)))
+	for _, leaf := range must.Get(pgx.CollectRows(rows, pgx.RowTo[[]byte])) {
+		entries = append(entries, must.Get(ledger.ParseEntry(leaf)))
 	}
 	conn.Close(s.t.Context())
 
@@ -154,7 +155,7 @@ func (s *site) forge(edit func([]ledger.Entry) []ledger.Entry) {
 		leaves, hashes [][]byte
 	)
 	for i, e := range edit(entries) {
-		leaves = append(leaves, must(e.Encode()))
+		leaves = append(leaves, must.Get(e.Encode()))
 		hashes = append(hashes, stored.add(int64(i), leaves[i]))
 	}
 	s.stop()
@@ -213,7 +214,7 @@ func TestAMirrorCatchesWhatNoPublisherSigned(t *testing.T) {
 		},
 	} {
 		s.forge(edit)
-		check(t, os.RemoveAll(filepath.Join(dir, "log"))) // it has never seen the true history
+		must.OK(t, os.RemoveAll(filepath.Join(dir, "log"))) // it has never seen the true history
 		if got := s.complaints(dir); !strings.Contains(got, want) {
 			t.Errorf("the mirror does not say %q:\n%s", want, got)
 		}
@@ -221,7 +222,7 @@ func TestAMirrorCatchesWhatNoPublisherSigned(t *testing.T) {
 	}
 
 	s.forge(func(l log) log { return l })
-	check(t, os.RemoveAll(filepath.Join(dir, "log")))
+	must.OK(t, os.RemoveAll(filepath.Join(dir, "log")))
 	s.audit(dir)
 }
 

@@ -11,20 +11,21 @@ import (
 
 	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/internal/recordzip"
 	"github.com/assaybench/assay/records/ledger"
 )
 
 func (s *site) zip(f file) []byte {
 	zip, _, err := s.c.Get(s.t.Context(), f.digest())
-	check(s.t, err)
+	must.OK(s.t, err)
 	return zip
 }
 
 func TestAZipIsTrustedOnlyByAKeyFromElsewhere(t *testing.T) {
 	s, forger, home := newSite(t), newSite(t), t.TempDir()
 	f := s.publish(s.join("Lab"), measured(t, "Lab"))
-	zip, key := s.zip(f), must(s.reader(home).Pin(t.Context(), client.Accept{})).Trust.Key
+	zip, key := s.zip(f), must.Get(s.reader(home).Pin(t.Context(), client.Accept{})).Trust.Key
 
 	for source, trust := range map[string][2]string{client.KeyGiven: {key, ""}, client.KeyFirstUse: {"", home}, client.KeyFromZip: {"", t.TempDir()}} {
 		v, err := client.VerifyZip(zip, trust[0], trust[1])
@@ -38,37 +39,37 @@ func TestAZipIsTrustedOnlyByAKeyFromElsewhere(t *testing.T) {
 	if _, err := client.VerifyZip(forger.zip(fake), "", home); !errors.Is(err, client.ErrUntrusted) {
 		t.Errorf("got %v for another log's zip", err)
 	}
-	c := must(recordzip.Parse(forger.zip(fake)))
-	signer := must(ledger.NewSigner(must(ledger.GenerateKey(must(ledger.KeyOrigin(key))))))
-	checkpoint := must(signer.Sign(must(ledger.OpenCheckpoint(c.Proofs[0].Checkpoint, c.LogKey))))
+	c := must.Get(recordzip.Parse(forger.zip(fake)))
+	signer := must.Get(ledger.NewSigner(must.Get(ledger.GenerateKey(must.Get(ledger.KeyOrigin(key))))))
+	checkpoint := must.Get(signer.Sign(must.Get(ledger.OpenCheckpoint(c.Proofs[0].Checkpoint, c.LogKey))))
 	c.LogKey, c.Statements = signer.PublicKey(), nil
 	for i := range c.Proofs {
 		c.Proofs[i].Checkpoint = checkpoint
 	}
 	for _, trust := range [][2]string{{key, ""}, {"", home}} {
-		_, err := client.VerifyZip(must(c.Encode()), trust[0], trust[1])
+		_, err := client.VerifyZip(must.Get(c.Encode()), trust[0], trust[1])
 		wantError(t, err, "it is forged", key)
 	}
 }
 
 func TestAnEditedZipFails(t *testing.T) {
 	s := newStory(t)
-	key, earlier := s.logKey(), must(recordzip.Parse(s.zip(s.correction)))
+	key, earlier := s.logKey(), must.Get(recordzip.Parse(s.zip(s.correction)))
 	s.act(s.lab, withdrawal(s.correction.digest()))
 	zip := s.zip(s.correction)
-	if v := must(client.VerifyZip(zip, key, "")); !v.Log.Corrects || v.Log.Withdrawal.Reason != "throttled" {
+	if v := must.Get(client.VerifyZip(zip, key, "")); !v.Log.Corrects || v.Log.Withdrawal.Reason != "throttled" {
 		t.Errorf("the zip proves %+v", v.Log)
 	}
 	forged, signer, stranger := s.correction.faster().data, s.lab.Public().Digest(), newKey()
 	without := func(c *recordzip.Contents, kind string) {
-		c.Proofs = slices.DeleteFunc(c.Proofs, func(p ledger.Proof) bool { return must(ledger.ParseEntry(p.Entry)).Kind == kind })
+		c.Proofs = slices.DeleteFunc(c.Proofs, func(p ledger.Proof) bool { return must.Get(ledger.ParseEntry(p.Entry)).Kind == kind })
 	}
 
 	for want, edit := range map[string]func(*recordzip.Contents){
 		"changed after it was signed": func(c *recordzip.Contents) { c.Record = forged },
-		"published this record":       func(c *recordzip.Contents) { c.Record, c.Signature = forged, must(s.lab.SignRecord(forged)) },
+		"published this record":       func(c *recordzip.Contents) { c.Record, c.Signature = forged, must.Get(s.lab.SignRecord(forged)) },
 		"line ends":                   func(c *recordzip.Contents) { c.Record = bytes.ReplaceAll(c.Record, []byte("\n"), []byte("\r\n")) },
-		"lacks the key":               func(c *recordzip.Contents) { c.Signature = must(stranger.SignRecord(c.Record)) },
+		"lacks the key":               func(c *recordzip.Contents) { c.Signature = must.Get(stranger.SignRecord(c.Record)) },
 		"key " + signer[:12] + " has": func(c *recordzip.Contents) { c.Keys[signer] = stranger.Public().PEM() },
 		"was enrolled for":            func(c *recordzip.Contents) { without(c, ledger.KindEnrol) },
 		"no proof of the entry":       func(c *recordzip.Contents) { without(c, ledger.KindWithdraw) },
@@ -82,9 +83,9 @@ func TestAnEditedZipFails(t *testing.T) {
 		"predecessor.json":           func(c *recordzip.Contents) { c.Predecessor = s.current.data },
 		"not the statement that the": func(c *recordzip.Contents) { c.Statements[slices.Sorted(maps.Keys(c.Statements))[0]] = c.Signature },
 	} {
-		c := must(recordzip.Parse(zip))
+		c := must.Get(recordzip.Parse(zip))
 		edit(c)
-		v, err := client.VerifyZip(must(c.Encode()), key, "")
+		v, err := client.VerifyZip(must.Get(c.Encode()), key, "")
 		if wantError(t, err, want); v != nil {
 			t.Errorf("%s came with a result", err)
 		}
@@ -93,29 +94,29 @@ func TestAnEditedZipFails(t *testing.T) {
 
 // TestALogCannotVouchForAnything has a trusted log sign for what no honest server would hold.
 func TestALogCannotVouchForAnything(t *testing.T) {
-	key, signer, f := newKey(), must(ledger.NewSigner(must(ledger.GenerateKey("log")))), measured(t, "Lab")
+	key, signer, f := newKey(), must.Get(ledger.NewSigner(must.Get(ledger.GenerateKey("log")))), measured(t, "Lab")
 	digest := key.Public().Digest()
 	verify := func(signed file, order func(enrol, record ledger.Entry) []ledger.Entry) error {
 		c := &recordzip.Contents{
-			Record: signed.data, Signature: must(key.SignRecord(signed.data)), Artifacts: f.artifacts, Keys: map[string][]byte{digest: key.Public().PEM()},
+			Record: signed.data, Signature: must.Get(key.SignRecord(signed.data)), Artifacts: f.artifacts, Keys: map[string][]byte{digest: key.Public().PEM()},
 		}
 		entries := order(ledger.Entry{Kind: ledger.KindEnrol, Operator: true, Publisher: "Lab", Subject: digest}, api.RecordEntry(signed.digest(), f.checked(), digest, "Lab"))
 		var hashes tree
 		for _, e := range entries {
-			hashes.add(int64(len(c.Proofs)), must(e.Encode()))
-			c.Proofs = append(c.Proofs, ledger.Proof{Entry: must(e.Encode()), Index: int64(len(c.Proofs))})
+			hashes.add(int64(len(c.Proofs)), must.Get(e.Encode()))
+			c.Proofs = append(c.Proofs, ledger.Proof{Entry: must.Get(e.Encode()), Index: int64(len(c.Proofs))})
 		}
 		size := int64(len(entries))
 		for i := range size {
-			c.Proofs[i].Hashes = must(tlog.ProveRecord(size, i, hashes))
-			c.Proofs[i].Checkpoint = must(signer.Sign(tlog.Tree{N: size, Hash: must(tlog.TreeHash(size, hashes))}))
+			c.Proofs[i].Hashes = must.Get(tlog.ProveRecord(size, i, hashes))
+			c.Proofs[i].Checkpoint = must.Get(signer.Sign(tlog.Tree{N: size, Hash: must.Get(tlog.TreeHash(size, hashes))}))
 		}
-		_, err := client.VerifyZip(must(c.Encode()), signer.PublicKey(), "")
+		_, err := client.VerifyZip(must.Get(c.Encode()), signer.PublicKey(), "")
 		return err
 	}
 	type log = []ledger.Entry
 	honest := func(enrol, record ledger.Entry) log { return log{enrol, record} }
-	check(t, verify(f, honest))
+	must.OK(t, verify(f, honest))
 	wantError(t, verify(f.faster(), honest), "is 999.5 in the record")
 	for want, order := range map[string]func(enrol, record ledger.Entry) log{
 		"before it signed":   func(enrol, record ledger.Entry) log { return log{record, enrol} },
@@ -139,7 +140,7 @@ func TestVerifyHoldsAServerToItsLog(t *testing.T) {
 	if v, err := s.c.Verify(t.Context(), s.lost.digest()); !errors.Is(err, client.ErrUnavailable) || v.Log.Takedowns[0].Subject != s.lost.trace() {
 		t.Errorf("got %+v, %v for a record that has lost its trace", v, err)
 	}
-	if v := must(s.c.Verify(t.Context(), s.old.digest())); v.Log.Successor != s.correction.digest() || v.Log.RevokedAt.IsZero() || len(v.Findings()) != len(v.Checked.Findings()) {
+	if v := must.Get(s.c.Verify(t.Context(), s.old.digest())); v.Log.Successor != s.correction.digest() || v.Log.RevokedAt.IsZero() || len(v.Findings()) != len(v.Checked.Findings()) {
 		t.Errorf("got %+v for a corrected record of a rotated key", v.Log)
 	}
 	s.tamper(`UPDATE events SET happened_at = happened_at - interval '1 year'`)

@@ -9,20 +9,22 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 // replicated is a primary and its synchronous standby, as docs/hosting.md asks for.
 func replicated(t *testing.T) (primary, standby *cluster) {
 	primary, standby = newCluster(t).start(), newCluster(t)
 	socket := primary.socket()
-	check(t, primary.Stop())
-	check(t, exec.Command("cp", "-Rp", primary.path(""), standby.path("")).Run())
+	must.OK(t, primary.Stop())
+	must.OK(t, exec.Command("cp", "-Rp", primary.path(""), standby.path("")).Run())
 	// The file is there already, so it keeps the owner that Postgres runs as.
 	const settings = "postgresql.auto.conf"
-	check(t, os.WriteFile(primary.path(settings), []byte("synchronous_standby_names = '*'\n"), 0o600))
-	check(t, os.WriteFile(standby.path(settings), fmt.Appendf(nil, "primary_conninfo = 'host=%s user=postgres'\n", socket), 0o600))
-	check(t, os.WriteFile(standby.path("standby.signal"), nil, 0o666))
-	check(t, os.Chmod(standby.path("standby.signal"), 0o666))
+	must.OK(t, os.WriteFile(primary.path(settings), []byte("synchronous_standby_names = '*'\n"), 0o600))
+	must.OK(t, os.WriteFile(standby.path(settings), fmt.Appendf(nil, "primary_conninfo = 'host=%s user=postgres'\n", socket), 0o600))
+	must.OK(t, os.WriteFile(standby.path("standby.signal"), nil, 0o666))
+	must.OK(t, os.Chmod(standby.path("standby.signal"), 0o666))
 	return primary.start(), standby.start()
 }
 
@@ -36,9 +38,9 @@ func TestFailover(t *testing.T) {
 	if got := l.ready(); got != [2]int{http.StatusServiceUnavailable, http.StatusServiceUnavailable} {
 		t.Errorf("with only a standby, /readyz gives %v", got)
 	}
-	superuser := must(pgx.Connect(t.Context(), strings.Replace(standby.URL(), "assay@", "postgres@", 1)))
+	superuser := must.Get(pgx.Connect(t.Context(), strings.Replace(standby.URL(), "assay@", "postgres@", 1)))
 	defer superuser.Close(t.Context())
-	must(superuser.Exec(t.Context(), `SELECT pg_promote()`))
+	must.Get(superuser.Exec(t.Context(), `SELECT pg_promote()`))
 
 	eventually(t, "both servers are ready", func() bool { return l.ready() == [2]int{http.StatusOK, http.StatusOK} })
 	l.awaitReceipts(5)

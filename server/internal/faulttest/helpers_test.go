@@ -27,6 +27,7 @@ import (
 
 	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/child"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records/signing"
 	"github.com/assaybench/assay/server"
 	"github.com/assaybench/assay/server/internal/postgres"
@@ -45,23 +46,9 @@ func TestMain(m *testing.M) {
 		return
 	}
 	logger := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
-	s := must(server.Start(context.Background(), server.Config{DatabaseURL: database, LogKeyFile: os.Getenv(logKeyVariable), Listen: "127.0.0.1:0", Logger: logger}))
+	s := must.Get(server.Start(context.Background(), server.Config{DatabaseURL: database, LogKeyFile: os.Getenv(logKeyVariable), Listen: "127.0.0.1:0", Logger: logger}))
 	fmt.Println(s.URL())
 	log.Fatal(s.Wait(context.Background()))
-}
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // eventually gives up only where the machine's load cannot be the cause.
@@ -83,28 +70,28 @@ type cluster struct {
 
 func newCluster(t *testing.T) *cluster {
 	// Short, so that the socket is in it, and so at the same address after a restart.
-	c := &cluster{t: t, dir: must(os.MkdirTemp("/tmp", "assay-fault-"))}
+	c := &cluster{t: t, dir: must.Get(os.MkdirTemp("/tmp", "assay-fault-"))}
 	t.Cleanup(func() {
 		if c.Server != nil {
 			_ = c.Stop() // it may have been killed
 		}
-		check(t, os.RemoveAll(c.dir))
+		must.OK(t, os.RemoveAll(c.dir))
 	})
 	return c
 }
 
 func (c *cluster) start() *cluster {
-	c.Server = must(postgres.Start(c.t.Context(), c.dir, nil))
+	c.Server = must.Get(postgres.Start(c.t.Context(), c.dir, nil))
 	return c
 }
 
 func (c *cluster) path(name string) string { return filepath.Join(c.dir, "postgres", name) }
 
-func (c *cluster) socket() string { return must(url.Parse(c.URL())).Query().Get("host") }
+func (c *cluster) socket() string { return must.Get(url.Parse(c.URL())).Query().Get("host") }
 
 func (c *cluster) kill() {
-	postmaster, _, _ := strings.Cut(string(must(os.ReadFile(c.path("postmaster.pid")))), "\n")
-	check(c.t, syscall.Kill(must(strconv.Atoi(postmaster)), syscall.SIGKILL))
+	postmaster, _, _ := strings.Cut(string(must.Get(os.ReadFile(c.path("postmaster.pid")))), "\n")
+	must.OK(c.t, syscall.Kill(must.Get(strconv.Atoi(postmaster)), syscall.SIGKILL))
 	<-c.Done()
 	_ = c.Stop() // which says that it was killed
 }
@@ -121,7 +108,7 @@ type site struct {
 
 func newSite(t *testing.T, databaseURL string) *site {
 	dir := t.TempDir()
-	s := &site{t: t, config: server.Config{DatabaseURL: databaseURL, LogKeyFile: filepath.Join(dir, "log.key")}, log: must(os.Create(filepath.Join(dir, "log")))}
+	s := &site{t: t, config: server.Config{DatabaseURL: databaseURL, LogKeyFile: filepath.Join(dir, "log.key")}, log: must.Get(os.Create(filepath.Join(dir, "log")))}
 	// Together, so that they race to make the tables and the log's key.
 	first, second := s.launch(0), s.launch(1)
 	first()
@@ -138,12 +125,12 @@ func newSite(t *testing.T, databaseURL string) *site {
 		for _, p := range s.processes {
 			p.Stop(0)
 		}
-		for line := range strings.Lines(string(must(os.ReadFile(s.log.Name())))) {
+		for line := range strings.Lines(string(must.Get(os.ReadFile(s.log.Name())))) {
 			if !strings.Contains(line, "status=503") {
 				t.Errorf("a server logged more than an outage: %s", line)
 			}
 		}
-		check(t, s.log.Close())
+		must.OK(t, s.log.Close())
 	})
 	return s
 }
@@ -151,19 +138,19 @@ func newSite(t *testing.T, databaseURL string) *site {
 // launch starts a server, and returns a function that waits until it serves.
 func (s *site) launch(i int) (await func()) {
 	read, write, err := os.Pipe()
-	check(s.t, err)
+	must.OK(s.t, err)
 	defer write.Close()
-	cmd := exec.Command(must(os.Executable()))
+	cmd := exec.Command(must.Get(os.Executable()))
 	cmd.Env = append(os.Environ(), databaseVariable+"="+s.config.DatabaseURL, logKeyVariable+"="+s.config.LogKeyFile)
 	cmd.Stdout, cmd.Stderr = write, s.log
-	s.processes[i] = must(child.Start(cmd, syscall.SIGKILL))
+	s.processes[i] = must.Get(child.Start(cmd, syscall.SIGKILL))
 	return func() {
 		defer read.Close()
 		line, err := bufio.NewReader(read).ReadString('\n')
 		if err != nil {
-			s.t.Fatalf("a server did not start:\n%s", must(os.ReadFile(s.log.Name())))
+			s.t.Fatalf("a server did not start:\n%s", must.Get(os.ReadFile(s.log.Name())))
 		}
-		s.addresses[i].Store(must(url.Parse(strings.TrimSpace(line))))
+		s.addresses[i].Store(must.Get(url.Parse(strings.TrimSpace(line))))
 	}
 }
 
@@ -177,7 +164,7 @@ func (s *site) kill(i int) {
 func (s *site) ready() (statuses [2]int) {
 	for i := range statuses {
 		reply, err := http.Get(s.addresses[i].Load().String() + "/readyz")
-		check(s.t, err)
+		must.OK(s.t, err)
 		reply.Body.Close()
 		statuses[i] = reply.StatusCode
 	}
@@ -186,9 +173,9 @@ func (s *site) ready() (statuses [2]int) {
 
 func (s *site) join(publisher string) *signing.Key {
 	private, _, err := cryptoutils.GeneratePEMEncodedECDSAKeyPair(elliptic.P256(), nil)
-	key := must(signing.ParseKey(must(private, err), ""))
-	admin := must(server.OpenAdmin(s.t.Context(), s.config))
+	key := must.Get(signing.ParseKey(must.Get(private, err), ""))
+	admin := must.Get(server.OpenAdmin(s.t.Context(), s.config))
 	defer admin.Close()
-	must(must(client.New(s.url)).Enrol(s.t.Context(), key, must(admin.Invite(s.t.Context(), publisher, time.Hour))))
+	must.Get(must.Get(client.New(s.url)).Enrol(s.t.Context(), key, must.Get(admin.Invite(s.t.Context(), publisher, time.Hour))))
 	return key
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/evidencetest"
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 )
@@ -31,10 +32,10 @@ type lab struct {
 }
 
 func (s *site) publish() *lab {
-	l := &lab{site: s, key: s.join("Lab"), sample: must(records.Parse(must(os.ReadFile("../../../examples/samples/olir-record.json"))))}
+	l := &lab{site: s, key: s.join("Lab"), sample: must.Get(records.Parse(must.Get(os.ReadFile("../../../examples/samples/olir-record.json"))))}
 	for range machines {
 		// It pins the log, and so refuses any receipt that does not extend the ones before.
-		machine := must(client.New(s.url))
+		machine := must.Get(client.New(s.url))
 		machine.Remember(s.t.TempDir(), nil)
 		l.working.Go(func() {
 			for !l.stopping.Load() && s.t.Context().Err() == nil {
@@ -56,9 +57,9 @@ func (l *lab) next() *client.Signed {
 	} else {
 		r := *l.sample
 		r.ID, r.Publisher.Name, r.Metrics = records.NewID(), new("Lab"), r.Metrics[:1]
-		signed.Record = must(r.Encode())
+		signed.Record = must.Get(r.Encode())
 	}
-	signed.ID, signed.Bundle = must(records.Parse(signed.Record)).ID, must(l.key.SignRecord(signed.Record))
+	signed.ID, signed.Bundle = must.Get(records.Parse(signed.Record)).ID, must.Get(l.key.SignRecord(signed.Record))
 	return signed
 }
 
@@ -103,9 +104,9 @@ func (l *lab) settle() {
 	t := l.t
 	l.stopping.Store(true)
 	l.working.Wait()
-	reader := must(client.New(l.url))
+	reader := must.Get(client.New(l.url))
 	audit, err := reader.Mirror(t.Context(), t.TempDir(), client.MirrorOptions{})
-	if check(t, err); len(audit.Faults) > 0 {
+	if must.OK(t, err); len(audit.Faults) > 0 {
 		t.Errorf("the audit found:\n%s", strings.Join(audit.Faults, "\n"))
 	}
 	// The one other entry is the lab's enrolment.
@@ -115,7 +116,7 @@ func (l *lab) settle() {
 	unknown := 0
 	for _, receipt := range l.receipts {
 		v, err := reader.Verify(t.Context(), receipt.ID)
-		if check(t, err); v.SHA256 != receipt.SHA256 || v.Log.Index != receipt.LogIndex {
+		if must.OK(t, err); v.SHA256 != receipt.SHA256 || v.Log.Index != receipt.LogIndex {
 			t.Errorf("%s is entry %d, and its receipt says %d", receipt.ID, v.Log.Index, receipt.LogIndex)
 		}
 		if !receipt.Created {

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 // TestMain lets the test binary stand in for Assay: it serves the folder it is given until its input ends.
@@ -43,10 +45,10 @@ type assay struct {
 
 func newAssay(t *testing.T, dir string) *assay {
 	t.Helper()
-	a := &assay{Cmd: exec.Command(must(os.Executable()))}
+	a := &assay{Cmd: exec.Command(must.Get(os.Executable()))}
 	a.Env = append(os.Environ(), "TEST_SERVE="+dir)
 	a.Dir, a.Stderr = "/", os.Stderr
-	a.input, a.output = must(a.StdinPipe()), bufio.NewReader(must(a.StdoutPipe()))
+	a.input, a.output = must.Get(a.StdinPipe()), bufio.NewReader(must.Get(a.StdoutPipe()))
 	t.Cleanup(func() {
 		a.input.Close()
 		_ = a.Wait()
@@ -71,7 +73,7 @@ func (a *assay) stop(t *testing.T) {
 func start(t *testing.T, dir string) *Server {
 	t.Helper()
 	s, err := Start(t.Context(), dir, nil)
-	check(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { _ = s.Stop() })
 	return s
 }
@@ -85,7 +87,7 @@ func ask(t *testing.T, url, sql string) (value string) {
 	}
 	defer conn.Close(t.Context())
 	results, err := conn.PgConn().Exec(t.Context(), sql).ReadAll()
-	check(t, err)
+	must.OK(t, err)
 	for _, row := range results[len(results)-1].Rows {
 		value = string(row[0])
 	}
@@ -115,20 +117,22 @@ func refused(t *testing.T, dir string, parts ...string) {
 
 // openTemp is a temporary folder with a short path that every user can reach.
 func openTemp(t *testing.T) string {
-	dir := must(os.MkdirTemp("/tmp", "pg"))
+	dir := must.Get(os.MkdirTemp("/tmp", "pg"))
 	t.Cleanup(func() { os.RemoveAll(dir) })
-	check(t, os.Chmod(dir, 0o755))
+	must.OK(t, os.Chmod(dir, 0o755))
 	return dir
 }
 
-func tagOf(dir string) string { return string(must(os.ReadFile(filepath.Join(dir, "postgres.alive")))) }
+func tagOf(dir string) string {
+	return string(must.Get(os.ReadFile(filepath.Join(dir, "postgres.alive"))))
+}
 
 func kill(t *testing.T, pid int, sig syscall.Signal) {
 	t.Helper()
 	if pid <= 1 {
 		t.Fatalf("no process to signal: %d", pid)
 	}
-	check(t, syscall.Kill(pid, sig))
+	must.OK(t, syscall.Kill(pid, sig))
 }
 
 func eventually(t *testing.T, what string, ok func() bool) {
@@ -143,18 +147,4 @@ func eventually(t *testing.T, what string, ok func() bool) {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }

@@ -12,6 +12,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 // A launcher starts Assay as some kind of user.
@@ -28,14 +30,14 @@ func launchAs(attr *syscall.SysProcAttr) launcher {
 func TestUsers(t *testing.T) {
 	base := openTemp(t)
 	program, home := filepath.Join(base, "assay"), filepath.Join(base, "home")
-	check(t, os.Mkdir(home, 0o700))
-	check(t, exec.Command("install", "-m", "755", must(os.Executable()), program).Run())
+	must.OK(t, os.Mkdir(home, 0o700))
+	must.OK(t, exec.Command("install", "-m", "755", must.Get(os.Executable()), program).Run())
 
 	// The closed home's cache borrows the usual cache's archives, to save downloading them again.
 	usual, cache := filepath.Dir(filepath.Dir(pinnedPrefix(t))), filepath.Join(home, "cache")
-	check(t, os.MkdirAll(filepath.Join(cache, "conda"), 0o755))
+	must.OK(t, os.MkdirAll(filepath.Join(cache, "conda"), 0o755))
 	for _, name := range []string{"pkgs", "lock"} {
-		check(t, os.Symlink(filepath.Join(usual, name), filepath.Join(cache, "conda", name)))
+		must.OK(t, os.Symlink(filepath.Join(usual, name), filepath.Join(cache, "conda", name)))
 	}
 	t.Setenv("ASSAY_CACHE", cache)
 	conda := filepath.Join(pinnedPrefix(t), "bin")
@@ -44,7 +46,7 @@ func TestUsers(t *testing.T) {
 	launch := func(t *testing.T, as launcher, dir, bin string) *assay {
 		a := newAssay(t, dir)
 		a.Path, a.Env = program, append(a.Env, "ASSAY_POSTGRES="+bin)
-		check(t, as(a))
+		must.OK(t, as(a))
 		return a
 	}
 	// serve checks that the database works, is recovered after a kill, and ends up with the given owner.
@@ -60,7 +62,7 @@ func TestUsers(t *testing.T) {
 			t.Errorf("the cluster belongs to %d, want %d", uid, owner)
 		}
 		for _, folder := range []string{home, dir} {
-			if mode := must(os.Stat(folder)).Mode().Perm(); mode != 0o700 {
+			if mode := must.Get(os.Stat(folder)).Mode().Perm(); mode != 0o700 {
 				t.Errorf("%s now has mode %v", folder, mode)
 			}
 		}
@@ -94,8 +96,8 @@ func TestUsers(t *testing.T) {
 			t.Errorf("got %q", said)
 		}
 	})
-	check(t, os.Chown(home, uid, gid))
-	check(t, exec.Command("chown", "-R", "nobody", filepath.Join(home, "second")).Run())
+	must.OK(t, os.Chown(home, uid, gid))
+	must.OK(t, exec.Command("chown", "-R", "nobody", filepath.Join(home, "second")).Run())
 	t.Run("ordinary user", func(t *testing.T) {
 		serve(t, launchAs(becoming(uid, gid).attr), "second", found, uid)
 		serve(t, launchAs(becoming(uid, gid).attr), "third", conda, uid)

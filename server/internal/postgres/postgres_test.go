@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	migratepgx "github.com/golang-migrate/migrate/v4/database/pgx/v5"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 func TestLifecycle(t *testing.T) {
@@ -38,7 +40,7 @@ func TestLifecycle(t *testing.T) {
 		expect(t, s.URL(), sql, want)
 	}
 	ask(t, s.URL(), "CREATE TABLE kept AS SELECT 'é' AS v")
-	if mode := must(os.Stat(s.socket)).Mode().Perm(); mode != 0o700 || filepath.Dir(s.socket) != dir {
+	if mode := must.Get(os.Stat(s.socket)).Mode().Perm(); mode != 0o700 || filepath.Dir(s.socket) != dir {
 		t.Errorf("the socket is in %s, of mode %v", s.socket, mode)
 	}
 	if url, ok := Running(dir); !ok || url != s.URL() {
@@ -52,15 +54,15 @@ func TestLifecycle(t *testing.T) {
 	// A copy has the live server's process id and tag in its files.
 	ask(t, asSuperuser(s.URL()), "CHECKPOINT")
 	copied := filepath.Join(t.TempDir(), "copy")
-	check(t, exec.Command("cp", "-R", dir, copied).Run())
+	must.OK(t, exec.Command("cp", "-R", dir, copied).Run())
 	if _, ok := Running(copied); ok {
 		t.Error("Running takes the original's server for the copy's")
 	}
 	expect(t, start(t, copied).URL(), "TABLE kept", "é")
 	expect(t, s.URL(), "TABLE kept", "é")
 
-	check(t, s.Stop())
-	check(t, s.Stop())
+	must.OK(t, s.Stop())
+	must.OK(t, s.Stop())
 	<-s.Done()
 	if _, ok := Running(dir); ok || exists(s.socket) || len(tagged(tagOf(dir))) > 0 {
 		t.Error("something is left after Stop")
@@ -77,21 +79,21 @@ func TestOddPaths(t *testing.T) {
 	for _, next := range []string{filepath.Join(base, strings.Repeat("x", 120)), filepath.Join(openTemp(t), "a,b"), filepath.Join(base, "end")} {
 		s := start(t, dir)
 		driver, err := new(migratepgx.Postgres).Open(strings.Replace(s.URL(), "postgres:", "pgx5:", 1))
-		check(t, err)
-		check(t, driver.Close())
+		must.OK(t, err)
+		must.OK(t, driver.Close())
 		if url, ok := Running(dir); ok {
 			expect(t, url, "SELECT count(*) FROM schema_migrations", "0")
 		} else {
 			t.Errorf("not Running in %s", dir)
 		}
-		if mode := must(os.Stat(s.socket)).Mode().Perm(); mode != 0o700 {
+		if mode := must.Get(os.Stat(s.socket)).Mode().Perm(); mode != 0o700 {
 			t.Errorf("the socket's folder has mode %v", mode)
 		}
-		check(t, s.Stop())
+		must.OK(t, s.Stop())
 		if exists(s.socket) {
 			t.Errorf("%s is left", s.socket)
 		}
-		check(t, os.Rename(dir, next))
+		must.OK(t, os.Rename(dir, next))
 		dir = next
 	}
 }
@@ -101,8 +103,8 @@ func TestUnusableFolders(t *testing.T) {
 	refused(t, filepath.Join(dir, "a\nb"), "line break", "--data")
 
 	notes := filepath.Join(dir, "postgres", "notes.txt")
-	check(t, os.Mkdir(filepath.Dir(notes), 0o755))
-	check(t, os.WriteFile(notes, nil, 0o644))
+	must.OK(t, os.Mkdir(filepath.Dir(notes), 0o755))
+	must.OK(t, os.WriteFile(notes, nil, 0o644))
 	refused(t, notes, "not a directory", "--data")
 	refused(t, dir, "is not a database", "--data")
 	if !exists(notes) {
@@ -114,17 +116,17 @@ func TestStartErrors(t *testing.T) {
 	t.Parallel()
 	dir := openTemp(t)
 	s := start(t, dir)
-	check(t, s.Stop())
+	must.OK(t, s.Stop())
 
 	byHand := exec.Command(filepath.Join(s.bin, "postgres"), "-D", s.cluster(), "-h", "", "-k", s.cluster())
 	proc, err := s.identity.start(byHand, syscall.SIGINT)
-	check(t, err)
+	must.OK(t, err)
 	defer proc.Stop(stopGrace)
 	eventually(t, "it is ready", func() bool { return readPidFile(s.cluster()).ready })
 	refused(t, dir, "Assay did not start", "--database")
 	proc.Stop(stopGrace)
-	check(t, proc.Err())
+	must.OK(t, proc.Err())
 
-	check(t, os.WriteFile(filepath.Join(s.cluster(), "postgresql.conf"), []byte("work_mem = lots\n"), 0o600))
+	must.OK(t, os.WriteFile(filepath.Join(s.cluster(), "postgresql.conf"), []byte("work_mem = lots\n"), 0o600))
 	refused(t, dir, "postgresql.conf\" contains errors", filepath.Join(dir, "postgres.log"))
 }

@@ -7,11 +7,12 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/internal/fetch"
+	"github.com/assaybench/assay/internal/must"
 )
 
 func pinnedPrefix(t *testing.T) string {
 	prefix, err := fetch.Install(t.Context(), pinned, t.Output())
-	check(t, err)
+	must.OK(t, err)
 	return prefix
 }
 
@@ -19,7 +20,7 @@ func pinnedPrefix(t *testing.T) string {
 func impostor(t *testing.T, version string) string {
 	bin := t.TempDir()
 	for _, name := range []string{"postgres", "initdb"} {
-		check(t, os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\necho 'postgres (PostgreSQL) "+version+"'\n"), 0o755))
+		must.OK(t, os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\necho 'postgres (PostgreSQL) "+version+"'\n"), 0o755))
 	}
 	return bin
 }
@@ -27,7 +28,7 @@ func impostor(t *testing.T, version string) string {
 func TestClusterKeepsItsVersion(t *testing.T) {
 	dir := t.TempDir()
 	t.Setenv("ASSAY_POSTGRES", filepath.Join(pinnedPrefix(t), "bin", "postgres"))
-	check(t, start(t, dir).Stop())
+	must.OK(t, start(t, dir).Stop())
 
 	newer := impostor(t, "99.1")
 	t.Setenv("ASSAY_POSTGRES", newer)
@@ -49,7 +50,7 @@ func TestUnfitPrograms(t *testing.T) {
 	t.Setenv("ASSAY_POSTGRES", "")
 	t.Setenv("PATH", old+":"+os.Getenv("PATH"))
 	bin, err := findPrograms(t.Context(), 0, nil)
-	check(t, err)
+	must.OK(t, err)
 	if _, major, err := inspect(t.Context(), bin); err != nil || major < oldestMajor {
 		t.Errorf("chose %s, version %d: %v", bin, major, err)
 	}

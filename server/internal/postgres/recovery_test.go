@@ -14,6 +14,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"github.com/assaybench/assay/internal/child"
+	"github.com/assaybench/assay/internal/must"
 )
 
 func TestKills(t *testing.T) {
@@ -22,7 +23,7 @@ func TestKills(t *testing.T) {
 	cluster := filepath.Join(dir, "postgres")
 	s := start(t, dir)
 	ask(t, s.URL(), "CREATE TABLE kept (name text)")
-	check(t, s.Stop())
+	must.OK(t, s.Stop())
 
 	for name, strike := range map[string]func(t *testing.T, assay, postmaster int){
 		"Assay": func(t *testing.T, assay, _ int) { kill(t, assay, syscall.SIGKILL) },
@@ -31,7 +32,7 @@ func TestKills(t *testing.T) {
 			kill(t, assay, syscall.SIGKILL)
 		},
 		"Assay and its watchdog": func(t *testing.T, assay, postmaster int) {
-			for _, p := range must((&process.Process{Pid: int32(assay)}).Children()) {
+			for _, p := range must.Get((&process.Process{Pid: int32(assay)}).Children()) {
 				if int(p.Pid) != postmaster {
 					kill(t, int(p.Pid), syscall.SIGKILL)
 				}
@@ -41,7 +42,7 @@ func TestKills(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			a := newAssay(t, dir)
-			check(t, a.Start())
+			must.OK(t, a.Start())
 			url := a.line()
 			ask(t, url, "INSERT INTO kept VALUES ('"+name+"')")
 			backend := stuckBackend(t, url)
@@ -58,7 +59,7 @@ func TestKills(t *testing.T) {
 
 	t.Run("Assay, with no start after", func(t *testing.T) {
 		a := newAssay(t, dir)
-		check(t, a.Start())
+		must.OK(t, a.Start())
 		expect(t, a.line(), "SELECT 1", "1")
 		kill(t, a.Process.Pid, syscall.SIGKILL)
 		eventually(t, "Postgres follows", func() bool { return len(tagged(tagOf(dir))) == 0 })
@@ -80,10 +81,10 @@ func TestKills(t *testing.T) {
 
 		other := newAssay(t, t.TempDir())
 		other.Path, other.Args = "/bin/cat", nil
-		check(t, other.Start())
+		must.OK(t, other.Start())
 		path := filepath.Join(cluster, "postmaster.pid")
-		_, rest, _ := strings.Cut(string(must(os.ReadFile(path))), "\n")
-		check(t, os.WriteFile(path, []byte(strconv.Itoa(other.Process.Pid)+"\n"+rest), 0o600))
+		_, rest, _ := strings.Cut(string(must.Get(os.ReadFile(path))), "\n")
+		must.OK(t, os.WriteFile(path, []byte(strconv.Itoa(other.Process.Pid)+"\n"+rest), 0o600))
 		expect(t, start(t, dir).URL(), "SELECT count(*) FROM kept WHERE name = 'last'", "1")
 		other.stop(t)
 	})
@@ -92,7 +93,7 @@ func TestKills(t *testing.T) {
 // stuckBackend returns a backend that, like one deep in a query, does not notice that its server has died.
 func stuckBackend(t *testing.T, url string) int {
 	conn, err := pgx.Connect(t.Context(), url)
-	check(t, err)
+	must.OK(t, err)
 	t.Cleanup(func() { conn.PgConn().Conn().Close() })
 	pid := int(conn.PgConn().PID())
 	kill(t, pid, syscall.SIGSTOP)
@@ -115,11 +116,11 @@ func TestInterruptedCreation(t *testing.T) {
 	eventually(t, "initdb is under way", underWay)
 	cancel()
 	if err := <-failure; !errors.Is(err, context.Canceled) || exists(draft) || exists(filepath.Join(dir, "postgres")) {
-		t.Fatalf("a cancelled Start gave %v and left %v", err, must(os.ReadDir(dir)))
+		t.Fatalf("a cancelled Start gave %v and left %v", err, must.Get(os.ReadDir(dir)))
 	}
 
 	a := newAssay(t, dir)
-	check(t, a.Start())
+	must.OK(t, a.Start())
 	eventually(t, "initdb is under way", underWay)
 	kill(t, a.Process.Pid, syscall.SIGKILL)
 	expect(t, start(t, dir).URL(), "SELECT current_database()", "assay")
