@@ -2,26 +2,22 @@ package server
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"time"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/gofrs/flock"
 
+	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
-	"github.com/assaybench/assay/records/signing"
 	"github.com/assaybench/assay/server/internal/postgres"
 	"github.com/assaybench/assay/server/internal/store"
 )
 
 const (
-	maxPublisherRunes = 100
 	// adminPatience is how long an Admin waits for another process to start or finish with a data folder.
 	adminPatience = time.Minute
 	adminPoll     = 20 * time.Millisecond
@@ -87,31 +83,6 @@ func attachOrStart(ctx context.Context, c Config) (*database, error) {
 	}
 }
 
-// Invite returns a token with which one key can join as a publisher, who may be new or have keys already.
-// The database holds only the token's digest, so it cannot be shown again.
-func (a *Admin) Invite(ctx context.Context, publisher string, validFor time.Duration) (token string, err error) {
-	if publisher, err = publisherName(publisher); err != nil {
-		return "", err
-	}
-	if validFor <= 0 {
-		return "", fmt.Errorf("an invitation that is valid for %s could not be used; give --expires a time such as 168h", validFor)
-	}
-	token = rand.Text() // letters and digits, so no shell or flag parser minds it
-	if err := a.db.Invite(ctx, publisher, records.Digest([]byte(token)), validFor); err != nil {
-		return "", err
-	}
-	return token, nil
-}
-
-// Enrol lets a key sign for a publisher, with no invitation. Doing so again changes nothing.
-func (a *Admin) Enrol(ctx context.Context, publisher string, key *signing.PublicKey) error {
-	publisher, err := publisherName(publisher)
-	if err != nil {
-		return err
-	}
-	return a.db.Enrol(ctx, publisher, key)
-}
-
 // Close disconnects, and stops embedded Postgres if [OpenAdmin] had to start it.
 func (a *Admin) Close() error {
 	if a.peers == nil {
@@ -126,15 +97,9 @@ func (a *Admin) Close() error {
 	return a.db.close()
 }
 
-func publisherName(name string) (string, error) {
-	name = strings.TrimSpace(name)
-	switch length := utf8.RuneCountInString(name); {
-	case length == 0:
-		return "", errors.New(`the publisher's name is empty; give one such as "Example Lab"`)
-	case length > maxPublisherRunes:
-		return "", fmt.Errorf("the publisher's name has %d characters; shorten it to %d", length, maxPublisherRunes)
-	case !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) }):
-		return "", fmt.Errorf("the publisher's name %q has a character that does not print; remove it", name)
+func operatorReason(reason string) (string, error) {
+	if length := utf8.RuneCountInString(reason); length > records.MaxReasonRunes {
+		return "", fmt.Errorf("the reason has %d characters; shorten it to %d", length, records.MaxReasonRunes)
 	}
-	return name, nil
+	return api.Line(reason, records.MaxReasonRunes), nil
 }

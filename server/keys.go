@@ -7,7 +7,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
 	"github.com/assaybench/assay/server/internal/store"
 )
@@ -38,15 +37,8 @@ func (s *service) keys(c echo.Context) error {
 	return s.sendJSON(c, http.StatusOK, page)
 }
 
-func (s *service) findKey(c echo.Context) (key store.Key, err error) {
-	digest := c.Param("sha256")
-	if err = store.ErrNotFound; records.IsDigest(digest) {
-		key, err = s.store.Key(c.Request().Context(), digest)
-	}
-	if errors.Is(err, store.ErrNotFound) {
-		err = refuse(http.StatusNotFound, "key %.64q is not enrolled on this server", digest)
-	}
-	return key, err
+func (s *service) findKey(c echo.Context) (store.Key, error) {
+	return byDigest(c, s.store.Key, "key %.64q is not enrolled on this server")
 }
 
 func (s *service) keyInfo(c echo.Context) error {

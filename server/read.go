@@ -126,13 +126,8 @@ func (s *service) signature(c echo.Context) error {
 }
 
 func (s *service) artifact(c echo.Context) error {
-	digest, file, err := c.Param("sha256"), store.File{}, store.ErrNotFound
-	if records.IsDigest(digest) {
-		file, err = s.store.Artifact(c.Request().Context(), digest)
-	}
-	if errors.Is(err, store.ErrNotFound) {
-		return refuse(http.StatusNotFound, "this server has no artifact %.64q; only a measured or imported record comes with its artifacts", digest)
-	} else if err != nil {
+	file, err := byDigest(c, s.store.Artifact, "this server has no artifact %.64q; only a measured or imported record comes with its artifacts")
+	if err != nil {
 		return err
 	}
 	return s.sendFile(c, file)
@@ -154,4 +149,16 @@ func (s *service) sendFile(c echo.Context, file store.File) error {
 		return s.send(c, http.StatusOK, echo.MIMETextPlainCharsetUTF8, data)
 	}
 	return s.send(c, http.StatusOK, echo.MIMEApplicationJSON, data)
+}
+
+// byDigest looks up what the route's sha256 names. absent is the refusal, with a verb for the digest.
+func byDigest[T any](c echo.Context, get func(context.Context, string) (T, error), absent string) (found T, err error) {
+	digest := c.Param("sha256")
+	if err = store.ErrNotFound; records.IsDigest(digest) {
+		found, err = get(c.Request().Context(), digest)
+	}
+	if errors.Is(err, store.ErrNotFound) {
+		err = refuse(http.StatusNotFound, absent, digest)
+	}
+	return found, err
 }

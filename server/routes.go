@@ -2,26 +2,15 @@ package server
 
 import (
 	"context"
-	"fmt"
 	"io"
-	"io/fs"
 	"log/slog"
-	"mime"
 	"net/http"
-	"path"
 	"runtime"
-	"runtime/debug"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/labstack/echo/v4"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/assaybench/assay/internal/api"
-	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/schemas"
 	"github.com/assaybench/assay/server/internal/store"
 	"github.com/assaybench/assay/web"
@@ -112,53 +101,6 @@ func (s *service) routes() *echo.Echo {
 	return e
 }
 
-// guard keeps a browser from running anything that a publisher wrote, and turns a panic into an error.
-func guard(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) (err error) {
-		defer func() {
-			if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // net/http wants this very value
-				panic(cause)
-			} else if cause != nil {
-				err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-			}
-		}()
-		header := c.Response().Header()
-		header.Set(echo.HeaderXContentTypeOptions, "nosniff")
-		header.Set(echo.HeaderContentSecurityPolicy, "default-src 'none'; frame-ancestors 'none'")
-		return next(c)
-	}
-}
-
-// takesParameters are the API's reads that judge their own parameters.
-var takesParameters = []string{
-	"/api/v1/records", "/api/v1/records/:id/signature", "/api/v1/facets", "/api/v1/setups/:id", "/api/v1/capacity",
-	"/api/v1/announcements", "/api/v1/events", "/api/v1/keys",
-}
-
-// noParameters refuses any parameter on the API's other routes, so that a mistyped one is never silently ignored.
-func noParameters(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		if strings.HasPrefix(c.Path(), "/api/") && (!isRead(c.Request().Method) || !slices.Contains(takesParameters, c.Path())) {
-			if _, err := parseParameters(c.Request().URL.RawQuery, nil); err != nil {
-				return err
-			}
-		}
-		return next(c)
-	}
-}
-
-// timeLimit is for requests with no body. The others begin their own when the body has arrived.
-func timeLimit(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		request := c.Request()
-		ctx, cancel := context.WithTimeout(request.Context(), workTimeout)
-		defer cancel()
-		c.SetRequest(request.WithContext(ctx))
-		defer c.SetRequest(request)
-		return next(c)
-	}
-}
-
 func (s *service) alive(c echo.Context) error {
 	return s.send(c, http.StatusOK, echo.MIMETextPlainCharsetUTF8, []byte("ok\n"))
 }
@@ -170,35 +112,4 @@ func (s *service) ready(c echo.Context) error {
 		return err
 	}
 	return s.alive(c)
-}
-
-// send is how every reply but an export leaves: whole, with its length, and within the time that its size allows.
-func (s *service) send(c echo.Context, status int, mediaType string, body []byte) error {
-	deadline := time.Now().Add(s.pace.allows(int64(len(body))))
-	if err := http.NewResponseController(c.Response().Writer).SetWriteDeadline(deadline); err != nil {
-		return err
-	}
-	header := c.Response().Header()
-	tagged := status == http.StatusOK && isRead(c.Request().Method) && header.Get(echo.HeaderCacheControl) != cacheNever
-	if tagged && unmodified(c, `"`+records.Digest(body)+`"`) {
-		return c.NoContent(http.StatusNotModified)
-	}
-	header.Set(echo.HeaderContentLength, strconv.Itoa(len(body)))
-	return c.Blob(status, mediaType, body)
-}
-
-func (s *service) sendJSON(c echo.Context, status int, v any) error {
-	body, err := json.Marshal(v, json.Deterministic(true))
-	if err != nil {
-		return err
-	}
-	return s.send(c, status, echo.MIMEApplicationJSON, append(body, '\n'))
-}
-
-func (s *service) sendEmbedded(c echo.Context, files fs.FS, name string) error {
-	data, err := fs.ReadFile(files, name)
-	if err != nil {
-		return echo.ErrNotFound
-	}
-	return s.send(c, http.StatusOK, mime.TypeByExtension(path.Ext(name)), data)
 }

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -123,15 +122,8 @@ func verifyAct(bundle *signing.Bundle, key *signing.PublicKey, got map[string][]
 	return a, err
 }
 
-func (s *service) findStatement(c echo.Context) (statement store.Statement, err error) {
-	digest := c.Param("sha256")
-	if err = store.ErrNotFound; records.IsDigest(digest) {
-		statement, err = s.store.Statement(c.Request().Context(), digest)
-	}
-	if errors.Is(err, store.ErrNotFound) {
-		err = refuse(http.StatusNotFound, "this server has no statement %.64q; give the statement_sha256 of a log entry", digest)
-	}
-	return statement, err
+func (s *service) findStatement(c echo.Context) (store.Statement, error) {
+	return byDigest(c, s.store.Statement, "this server has no statement %.64q; give the statement_sha256 of a log entry")
 }
 
 func (s *service) statementFile(c echo.Context) error {

@@ -2,28 +2,65 @@ package server
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
-	"github.com/assaybench/assay/server/internal/store"
-	"github.com/assaybench/assay/standard"
 )
 
-type (
-	// KeyInfo is an enrolled key.
-	KeyInfo = api.KeyInfo
-	// A Removal is one file that a takedown removes.
-	Removal = store.Removal
+// KeyInfo is an enrolled key.
+type KeyInfo = api.KeyInfo
+
+const (
+	maxPublisherRunes = 100
+	minKeyPrefix      = 8
 )
 
-const minKeyPrefix = 8
+// Invite returns a token with which one key can join as a publisher, who may be new or have keys already.
+// The database holds only the token's digest, so it cannot be shown again.
+func (a *Admin) Invite(ctx context.Context, publisher string, validFor time.Duration) (token string, err error) {
+	if publisher, err = publisherName(publisher); err != nil {
+		return "", err
+	}
+	if validFor <= 0 {
+		return "", fmt.Errorf("an invitation that is valid for %s could not be used; give --expires a time such as 168h", validFor)
+	}
+	token = rand.Text() // letters and digits, so no shell or flag parser minds it
+	if err := a.db.Invite(ctx, publisher, records.Digest([]byte(token)), validFor); err != nil {
+		return "", err
+	}
+	return token, nil
+}
+
+// Enrol lets a key sign for a publisher, with no invitation. Doing so again changes nothing.
+func (a *Admin) Enrol(ctx context.Context, publisher string, key *signing.PublicKey) error {
+	publisher, err := publisherName(publisher)
+	if err != nil {
+		return err
+	}
+	return a.db.Enrol(ctx, publisher, key)
+}
+
+func publisherName(name string) (string, error) {
+	name = strings.TrimSpace(name)
+	switch length := utf8.RuneCountInString(name); {
+	case length == 0:
+		return "", errors.New(`the publisher's name is empty; give one such as "Example Lab"`)
+	case length > maxPublisherRunes:
+		return "", fmt.Errorf("the publisher's name has %d characters; shorten it to %d", length, maxPublisherRunes)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) }):
+		return "", fmt.Errorf("the publisher's name %q has a character that does not print; remove it", name)
+	}
+	return name, nil
+}
 
 // Keys lists a publisher's keys, or everyone's for "", oldest first.
 func (a *Admin) Keys(ctx context.Context, publisher string) (keys []KeyInfo, err error) {
@@ -68,32 +105,4 @@ func (a *Admin) Revoke(ctx context.Context, r Revocation) (KeyInfo, error) {
 	}
 	key, err := a.db.Key(ctx, keys[0].Digest)
 	return key.KeyInfo, err
-}
-
-// TakeDown removes record files, artifacts and statements for good, all or none, and logs that with the reason.
-// Each target is a SHA-256 or a record's id. A dry run only says what it would remove.
-func (a *Admin) TakeDown(ctx context.Context, targets []string, reason string, dryRun bool) ([]Removal, error) {
-	reason, err := operatorReason(reason)
-	if err != nil {
-		return nil, err
-	}
-	if reason == "" {
-		return nil, errors.New("a takedown needs a reason, which is public for good; give --reason one that does not repeat the secret")
-	}
-	for _, target := range targets {
-		switch {
-		case !api.IsReference(target):
-			return nil, fmt.Errorf("%.130q is neither a record's id nor a SHA-256; give one of those", target)
-		case standard.IsProtocol(target), target == records.Digest(standard.Fixture()):
-			return nil, fmt.Errorf("%s is part of Assay itself, and no measured record could be published without it; name the file that holds the secret", target)
-		}
-	}
-	return a.db.TakeDown(ctx, targets, reason, dryRun)
-}
-
-func operatorReason(reason string) (string, error) {
-	if length := utf8.RuneCountInString(reason); length > records.MaxReasonRunes {
-		return "", fmt.Errorf("the reason has %d characters; shorten it to %d", length, records.MaxReasonRunes)
-	}
-	return api.Line(reason, records.MaxReasonRunes), nil
 }
