@@ -3,8 +3,6 @@ package records
 import (
 	"strings"
 	"time"
-
-	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
 // Predicate types of an [Act].
@@ -39,7 +37,7 @@ type Act interface {
 	Bound() *Binding
 	// Subject is the digest that the statement is about.
 	Subject() string
-	form() (predicateType string, schema *jsonschema.Schema)
+	form() (predicateType string, s *schema)
 }
 
 // A Binding makes an act useless on another server, to another key or in another week.
@@ -99,10 +97,10 @@ func (r *Rotation) Subject() string { return r.New }
 // Subject is the digest of the plan's artifact.
 func (a *Announcement) Subject() string { return canonicalDigest(a.Plan) }
 
-func (*Withdrawal) form() (string, *jsonschema.Schema)   { return WithdrawPredicate, withdrawSchema() }
-func (*Revocation) form() (string, *jsonschema.Schema)   { return RevokePredicate, revokeSchema() }
-func (*Rotation) form() (string, *jsonschema.Schema)     { return RotatePredicate, rotateSchema() }
-func (*Announcement) form() (string, *jsonschema.Schema) { return AnnouncePredicate, announceSchema() }
+func (*Withdrawal) form() (string, *schema)   { return WithdrawPredicate, withdrawSchema() }
+func (*Revocation) form() (string, *schema)   { return RevokePredicate, revokeSchema() }
+func (*Rotation) form() (string, *schema)     { return RotatePredicate, rotateSchema() }
+func (*Announcement) form() (string, *schema) { return AnnouncePredicate, announceSchema() }
 
 func canonicalDigest(v any) string {
 	data, _ := Canonical(v) // what cannot be written is refused by EncodeAct

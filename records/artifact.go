@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
 // MaxArtifactBytes is the size of the largest artifact.
@@ -41,7 +40,7 @@ func (a Artifacts) Get(digest string) ([]byte, error) {
 // In all of them a zero field is left out and means unknown; where zero is a value, the field is a pointer.
 type Artifact interface {
 	// header returns the artifact's format field, the value that belongs there, and its schema.
-	header() (field *string, format string, schema *jsonschema.Schema)
+	header() (field *string, format string, s *schema)
 }
 
 // EncodeArtifact stamps a with its format and returns its RFC 8785 form.
@@ -51,7 +50,7 @@ func EncodeArtifact(a Artifact) ([]byte, error) {
 	*field = format
 	data, err := Canonical(a)
 	if err == nil {
-		err = decode(data, MaxArtifactBytes, schema, &struct{}{})
+		err = decode(data, MaxArtifactBytes, schema, nil)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", format, err)

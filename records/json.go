@@ -14,7 +14,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
 // maxDepth leaves room for a document to be wrapped in a reply, and read by any JSON library.
@@ -52,11 +51,14 @@ func (e *SyntaxError) Error() string {
 	return fmt.Sprintf("line %d, column %d: %s", e.Line, e.Column, e.Cause)
 }
 
-// decode reads data into v, once it has passed the schema. Duplicate keys and bad UTF-8 are
+// decode reads data into v, unless that is nil, once it has passed the schema. Duplicate keys and bad UTF-8 are
 // refused, since two readers could see two different documents behind one signature.
-func decode(data []byte, limit int, schema *jsonschema.Schema, v any) error {
+func decode(data []byte, limit int, s *schema, v any) error {
 	if len(data) > limit {
 		return Invalidf("", "the document is larger than the limit of %d MiB", limit>>20)
+	}
+	if s.accepts(data) && (v == nil || json.Unmarshal(data, v) == nil) {
+		return nil
 	}
 	var tree any
 	if err := json.Unmarshal(data, &tree); err != nil {
@@ -65,11 +67,8 @@ func decode(data []byte, limit int, schema *jsonschema.Schema, v any) error {
 	if deeperThan(maxDepth, tree) {
 		return Invalidf("", "the document is nested more than %d levels deep", maxDepth)
 	}
-	if err := schema.Validate(tree); err != nil {
+	if err := s.validator.Validate(tree); err != nil || v == nil {
 		return schemaErrors(err)
-	}
-	if json.Unmarshal(data, v) == nil {
-		return nil
 	}
 	// To the schema 32.0 is an integer. Written again it is 32, which fits an int.
 	data, err := Canonical(tree)

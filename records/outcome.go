@@ -3,8 +3,6 @@ package records
 import (
 	"fmt"
 	"time"
-
-	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
 // Cache states and document modes of a [Cell].
@@ -116,10 +114,10 @@ func Timestamp(t time.Time) string {
 	return t.UTC().Format("2006-01-02T15:04:05.000000-07:00")
 }
 
-func (o *Outcome) header() (*string, string, *jsonschema.Schema) {
+func (o *Outcome) header() (*string, string, *schema) {
 	return &o.Format, "assay/outcome/1", outcomeSchema()
 }
 
-func (p *Plan) header() (*string, string, *jsonschema.Schema) {
+func (p *Plan) header() (*string, string, *schema) {
 	return &p.Format, "assay/plan/1", planSchema()
 }

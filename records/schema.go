@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-json-experiment/json"
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
 	"github.com/assaybench/assay/schemas"
@@ -25,42 +26,53 @@ var (
 	traceSchema   = compiled("evidence.schema.json#/$defs/trace")
 )
 
-func compiled(name string) func() *jsonschema.Schema {
-	return sync.OnceValue(func() *jsonschema.Schema {
+// A schema has two ways to reach one verdict: a quick one for a document that is valid, and one that says what is wrong.
+type schema struct {
+	shortcut
+	validator *jsonschema.Schema
+}
+
+func newSchema(validator *jsonschema.Schema) *schema {
+	all := shortcuts{}
+	s := &schema{all.of(validator), validator}
+	stopListsEarly(validator, all)
+	return s
+}
+
+func compiled(name string) func() *schema {
+	return sync.OnceValue(func() *schema {
 		compiler := jsonschema.NewCompiler()
 		compiler.AssertFormat = true
 		compiler.LoadURL = func(url string) (io.ReadCloser, error) { return schemas.FS.Open(path.Base(url)) }
-		schema := compiler.MustCompile("https://github.com/assaybench/assay/schemas/" + name)
-		stopListsEarly(schema)
-		return schema
+		return newSchema(compiler.MustCompile("https://github.com/assaybench/assay/schemas/" + name))
 	})
 }
 
 // stopListsEarly makes every list stop at its first bad item. The validator would report them all,
 // in several hundred times the document's size of memory.
-func stopListsEarly(s *jsonschema.Schema) {
+func stopListsEarly(s *jsonschema.Schema, all shortcuts) {
 	if s == nil {
 		return
 	}
 	if items := s.Items2020; items != nil {
-		s.Items2020, s.Extensions = nil, map[string]jsonschema.ExtSchema{"items": untilFirstError{items, shortcutFor(items)}}
-		stopListsEarly(items)
+		s.Items2020, s.Extensions = nil, map[string]jsonschema.ExtSchema{"items": untilFirstError{items, all.of(items)}}
+		stopListsEarly(items, all)
 	}
-	stopListsEarly(s.Ref)
+	stopListsEarly(s.Ref, all)
 	for _, property := range s.Properties {
-		stopListsEarly(property)
+		stopListsEarly(property, all)
 	}
 }
 
 type untilFirstError struct {
-	items        *jsonschema.Schema
-	plainlyValid shortcut
+	items *jsonschema.Schema
+	shortcut
 }
 
 func (u untilFirstError) Validate(ctx jsonschema.ValidationContext, value any) error {
 	list, _ := value.([]any)
 	for i, item := range list {
-		if u.plainlyValid(item) {
+		if text, err := json.Marshal(item); err == nil && u.accepts(text) {
 			continue
 		}
 		if err := ctx.Validate(u.items, "items", item, strconv.Itoa(i)); err != nil {

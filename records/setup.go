@@ -1,7 +1,5 @@
 package records
 
-import "github.com/santhosh-tekuri/jsonschema/v5"
-
 // A Setup is one machine, engine build, model and recipe. Its digest gives a record's setup_id,
 // so it holds nothing that changes from one run or boot to the next.
 type Setup struct {
@@ -91,10 +89,10 @@ type Variant struct {
 	Settings Settings `json:"settings"`
 }
 
-func (s *Setup) header() (*string, string, *jsonschema.Schema) {
+func (s *Setup) header() (*string, string, *schema) {
 	return &s.Format, "assay/setup/1", setupSchema()
 }
 
-func (v *Variant) header() (*string, string, *jsonschema.Schema) {
+func (v *Variant) header() (*string, string, *schema) {
 	return &v.Format, "assay/variant/1", variantSchema()
 }

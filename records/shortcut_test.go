@@ -3,10 +3,13 @@ package records
 import (
 	"maps"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
 	"github.com/santhosh-tekuri/jsonschema/v5"
+
+	"github.com/assaybench/assay/internal/must"
 )
 
 func oneOf(random *rand.Rand, choices ...any) any { return choices[random.IntN(len(choices))] }
@@ -58,17 +61,41 @@ func TestShortcutAgreesWithTheValidator(t *testing.T) {
 	for n := range 400 {
 		odd := n%2 == 1
 		document := randomSchema(random, 2, odd)
-		document["$ref"], document["$defs"] = "#/$defs/other", map[string]any{"other": randomSchema(random, 1, odd)}
-		text, err := json.Marshal(document)
-		if err != nil {
-			t.Fatal(err)
+		document["$defs"] = map[string]any{"other": randomSchema(random, 1, odd)}
+		switch n % 8 {
+		case 1:
+			document["$ref"] = "#/$defs/other"
+		case 2, 3:
+			document["items"] = map[string]any{"$ref": "#/$defs/other"}
 		}
+		text := must.Get(json.Marshal(document))
 		schema := jsonschema.MustCompileString("urn:random", string(text))
-		plainlyValid := shortcutFor(schema)
+		quick := newSchema(jsonschema.MustCompileString("urn:random", string(text)))
 		for range 50 {
 			value := randomValue(random, 2)
-			if plain, valid := plainlyValid(value), schema.Validate(value) == nil; plain && !valid || !odd && plain != valid {
-				t.Fatalf("for %#v in %s, the shortcut says %v and the validator %v", value, text, plain, valid)
+			data := must.Get(json.Marshal(value))
+			if n%3 == 0 {
+				data = []byte(strings.NewReplacer(`"a`, `"\u0061`, ",", " ,\n").Replace(string(data)))
+			}
+			if valid := schema.Validate(value) == nil; quick.accepts(data) != valid || (quick.validator.Validate(value) == nil) != valid {
+				t.Fatalf("for %s in %s, the plain validator says %v", data, text, valid)
+			}
+		}
+	}
+}
+
+func TestShortcutAcceptsOnlyOneStrictDocument(t *testing.T) {
+	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+	for _, document := range []string{`{"title": ""}`, `{"items": {"not": false}, "properties": {"a": {"not": false}}}`} {
+		quick := newSchema(jsonschema.MustCompileString("urn:any", document))
+		if !quick.accepts([]byte(nested(maxDepth))) {
+			t.Errorf("%s refuses the greatest depth", document)
+		}
+		for _, text := range []string{
+			"", "[", "[1,]", "[1}", `{"a"}`, `{1:2}`, `{"a":1,}`, "1 2", "[1e400]", `{"a":1,"\u0061":1}`, `{"a":{"b":1,"b":1}}`, "[\"\xff\"]", `["\ud800"]`, nested(maxDepth + 1),
+		} {
+			if quick.accepts([]byte(text)) {
+				t.Errorf("%s accepts %q", document, text)
 			}
 		}
 	}

@@ -2,8 +2,6 @@ package records
 
 import (
 	"fmt"
-
-	"github.com/santhosh-tekuri/jsonschema/v5"
 )
 
 // A Trace is everything observed in one attempt. It holds observations and no verdicts.
@@ -186,6 +184,6 @@ type Meter struct {
 	FailedReadings int     `json:"failed_readings,omitzero"`
 }
 
-func (t *Trace) header() (*string, string, *jsonschema.Schema) {
+func (t *Trace) header() (*string, string, *schema) {
 	return &t.Format, "assay/trace/1", traceSchema()
 }
