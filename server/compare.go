@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"path"
 	"slices"
 	"strings"
 
@@ -112,8 +111,9 @@ func (s *service) comparePage(c echo.Context) error {
 	}
 	page := web.ComparePage{Search: search, ServerURL: visitedURL(c)}
 	// What was pasted into the search box may be an id.
-	if rows, _, err := s.sideRows(ctx, idIn(search)); err == nil && len(rows) > 0 {
-		return c.Redirect(http.StatusSeeOther, "/compare?"+url.Values{"id": append(ids, idIn(search))}.Encode())
+	_, pasted := api.SplitAddress(search)
+	if rows, _, err := s.sideRows(ctx, pasted); err == nil && len(rows) > 0 {
+		return c.Redirect(http.StatusSeeOther, "/compare?"+url.Values{"id": append(ids, pasted)}.Encode())
 	}
 	if len(ids) > web.MaxSides {
 		page.Problems = append(page.Problems, fmt.Sprintf("A page compares up to %d, so the last %d are left out.", web.MaxSides, len(ids)-web.MaxSides))
@@ -164,15 +164,6 @@ func parseSides(raw string) (ids []string, search string, err error) {
 	}
 	_, err = parseParameters(values.Encode(), map[string]setter{"q": text(&search), "a": nil, "b": nil, "id": nil})
 	return ids, search, err
-}
-
-// idIn is the id in the address of a record's or a setup's page, or else the text itself.
-func idIn(text string) string {
-	u, err := url.Parse(text)
-	if err != nil || !strings.Contains(text, "/records/") && !strings.Contains(text, "/setups/") {
-		return text
-	}
-	return strings.TrimSuffix(path.Base(u.Path)+"@"+u.Query().Get("submitted_by"), "@")
 }
 
 // sideRows finds a record, or else a setup, which may be followed by "@" and its publisher.

@@ -104,10 +104,7 @@ func thresholdsOf(cmd *cobra.Command, file string) (t compare.Thresholds, err er
 	return t, nil
 }
 
-var (
-	looksLikeID = regexp.MustCompile(`^[0-9a-f]{16,64}(@.+)?$`)
-	groupPage   = strings.NewReplacer("/setups/", "/records/", "/experiments/", "/records/")
-)
+var looksLikeID = regexp.MustCompile(`^[0-9a-f]{16,64}(@.+)?$`)
 
 // loadSide asks a server only for what is no file, and could be nothing but an id.
 func loadSide(ctx context.Context, arg, server string, logKey trustedKey) (*gate.Side, error) {
@@ -115,8 +112,7 @@ func loadSide(ctx context.Context, arg, server string, logKey trustedKey) (*gate
 	if isID := looksLikeID.MatchString(arg) || strings.Contains(arg, "://") || server != "" && !strings.ContainsAny(arg, "./"); err == nil || !isID || arg == "-" {
 		return gate.Load(ctx, arg, os.Stdin)
 	}
-	url, id := recordAddress(server, groupPage.Replace(arg))
-	c, err := logKey.connect(ctx, url)
+	c, id, err := logKey.locate(ctx, server, arg)
 	if err != nil {
 		return nil, err
 	}

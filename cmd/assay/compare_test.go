@@ -57,7 +57,7 @@ func comparePublished(t *testing.T, s *site) {
 	base, slow := lab.build("v1", 1001, 50, 0, 512), lab.build("v2", 1002, 44, 0, 512)
 	lab.ok("submit", "v1")
 	lab.ok("get", base.ID, "--out", "v1.zip")
-	for _, side := range []string{base.ID, *base.SetupID, *base.SetupID + "@Gate", base.Experiment().ID, s.url + "/records/" + base.ID, s.url + "/setups/" + *base.SetupID, "v1.zip"} {
+	for _, side := range []string{base.ID, *base.SetupID, *base.SetupID + "@Gate", base.Experiment().ID, s.url + "/records/" + base.ID + "#timeline", s.url + "/setups/" + *base.SetupID + "?submitted_by=Gate", "v1.zip"} {
 		lab.fails(1, []string{"compare", side, "v2"}, `12% slower, same output`)
 	}
 	lab.refuses(2, []string{"compare", base.ID, slow.ID}, `has no record, setup or experiment `+slow.ID)

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/assaybench/assay/client"
+	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/home"
 	"github.com/assaybench/assay/internal/textfile"
 	"github.com/assaybench/assay/records/ledger"
@@ -74,4 +75,11 @@ func (k trustedKey) connect(ctx context.Context, url string) (*client.Client, er
 		err = failed(err)
 	}
 	return c, err
+}
+
+// locate connects to the server of a page's address, or for an id to the named one, and returns the id.
+func (k trustedKey) locate(ctx context.Context, server, arg string) (c *client.Client, id string, err error) {
+	own, id := api.SplitAddress(arg)
+	c, err = k.connect(ctx, cmp.Or(own, server))
+	return c, id, err
 }

@@ -28,8 +28,7 @@ func getCommand() *cobra.Command {
 		if info, err := os.Stat(*out); *out == "-" || err == nil && !info.Mode().IsRegular() {
 			return fmt.Errorf("%s cannot be written as a file; give --out a name such as record.zip", *out)
 		}
-		url, id := recordAddress(*server, args[0])
-		c, err := logKey.connect(cmd.Context(), url)
+		c, id, err := logKey.locate(cmd.Context(), *server, args[0])
 		if err != nil {
 			return err
 		}

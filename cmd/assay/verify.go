@@ -42,8 +42,7 @@ func verifyRecord(ctx context.Context, arg, server string, logKey trustedKey) (*
 	if namesFile(arg) {
 		return openZip(arg, logKey)
 	}
-	url, id := recordAddress(server, arg)
-	c, err := logKey.connect(ctx, url)
+	c, id, err := logKey.locate(ctx, server, arg)
 	if err != nil {
 		return nil, err
 	}
@@ -58,15 +57,6 @@ func namesFile(arg string) bool {
 	info, err := os.Stat(arg)
 	// A folder named after an id is most likely its unpacked zip, and the id is meant.
 	return err == nil && !info.IsDir() || strings.HasSuffix(strings.ToLower(arg), ".zip") || err == nil && strings.Contains(arg, "/")
-}
-
-// recordAddress splits the address of a record's page or zip into its server and id. An id is of the named server.
-func recordAddress(server, arg string) (url, id string) {
-	base, rest, isPage := strings.Cut(arg, "/records/")
-	if !isPage {
-		return server, arg
-	}
-	return strings.TrimSuffix(base, "/api/v1"), strings.TrimSuffix(strings.TrimSuffix(rest, "/"), "/bundle.zip")
 }
 
 func openZip(path string, logKey trustedKey) (*client.Verified, error) {
