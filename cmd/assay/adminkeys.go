@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/server"
 )
 
@@ -87,10 +88,8 @@ func revocationFlags(cmd *cobra.Command) func(server.Revocation) error {
 			if err != nil {
 				return err
 			}
-			for _, k := range keys {
-				if k.Replaces == key.Digest && k.RevokedAt.IsZero() && !key.CompromisedAt.IsZero() && !k.EnrolledAt.Before(key.CompromisedAt) {
-					hint("It enrolled the key %.12s after that time; revoke that too, unless its publisher vouches for it.", k.Digest)
-				}
+			for _, k := range api.Successors(key.Digest, key.CompromisedAt, keys) {
+				hint("It brought in the key %.12s after that time; revoke that too, unless its publisher vouches for it.", k.Digest)
 			}
 			if *asJSON {
 				return printJSON(key)

@@ -93,15 +93,3 @@ type ServerInfo struct {
 	Contact     string `json:"contact,omitzero"`
 	DataLicence string `json:"data_licence,omitzero"`
 }
-
-// KeyInfo is an enrolled key.
-type KeyInfo struct {
-	Digest        string    `json:"sha256"`
-	Publisher     string    `json:"publisher"`
-	PublicKey     string    `json:"public_key"` // PEM
-	EnrolledAt    time.Time `json:"enrolled_at"`
-	LogIndex      int64     `json:"log_index"`                // of its enrolment
-	Replaces      string    `json:"replaces_sha256,omitzero"` // the key that was rotated to this one
-	RevokedAt     time.Time `json:"revoked_at,omitzero"`
-	CompromisedAt time.Time `json:"compromised_at,omitzero"`
-}

@@ -54,12 +54,6 @@ type Events struct {
 	Next   *int64  `json:"next"` // the "after" of the next page; nil at the log's end
 }
 
-// Keys are part of a list of keys, oldest first.
-type Keys struct {
-	Keys []KeyInfo `json:"keys"`
-	Next *int64    `json:"next"` // the "after" of the next page; nil on the last
-}
-
 // An ActReceipt is the server's word that a statement has taken effect.
 type ActReceipt struct {
 	Statement string    `json:"statement_sha256"`

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/client"
+	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/textfile"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
@@ -69,17 +70,8 @@ func (p *Publisher) DraftRevocation(ctx context.Context, name string, compromise
 	if r.Done = !key.RevokedAt.IsZero() && (compromisedAt.IsZero() || ledger.Key{CompromisedAt: key.CompromisedAt}.Doubted(compromisedAt)); r.Done {
 		r.CompromisedAt = key.CompromisedAt
 	}
-	doubted := ledger.Key{CompromisedAt: r.CompromisedAt}.Doubted
-	descended := map[string]bool{key.Digest: true}
-	for _, k := range all { // oldest first
-		works := k.Digest != key.Digest && k.RevokedAt.IsZero()
-		if descended[k.Replaces] && doubted(k.EnrolledAt) {
-			if descended[k.Digest] = true; works {
-				r.Successors = append(r.Successors, k)
-			}
-		}
-		r.Last = r.Last && !works
-	}
+	r.Successors = api.Successors(key.Digest, r.CompromisedAt, all)
+	r.Last = r.Last && !slices.ContainsFunc(all, func(k client.KeyInfo) bool { return k.Digest != key.Digest && k.RevokedAt.IsZero() })
 	return r, p.count(ctx, r)
 }
 
