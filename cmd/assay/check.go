@@ -56,7 +56,7 @@ func checkCommand() *cobra.Command {
 			results = append(results, checkResult{File: file.Path, ID: id, Errors: invalid})
 			passed.Failures++
 		}
-		notes, err := eachResult(cmd, files, *options, func(file inputs.File, found *importer.Result) {
+		notes, err := inputs.Each(cmd.Context(), files, *options, func(file inputs.File, found *importer.Result) {
 			for _, one := range found.Records {
 				c, err := file.Check(found, one.Record)
 				if err == nil {
@@ -77,7 +77,7 @@ func checkCommand() *cobra.Command {
 				refuse(file, nil, fault)
 			}
 		})
-		switch {
+		switch hintNotes(notes); {
 		case err != nil:
 		case *asJSON:
 			err = printJSON(map[string]any{"ok": code == 0, "records": results, "notes": notes})

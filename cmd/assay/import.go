@@ -8,8 +8,8 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
+	"github.com/assaybench/assay/internal/display"
 	"github.com/assaybench/assay/internal/inputs"
-	"github.com/assaybench/assay/internal/review"
 	"github.com/assaybench/assay/records/importer"
 )
 
@@ -45,7 +45,7 @@ func importCommand() *cobra.Command {
 		}
 		var results []importResult
 		var imported, faults int
-		notes, err := eachResult(cmd, files, *options, func(file inputs.File, found *importer.Result) {
+		notes, err := inputs.Each(cmd.Context(), files, *options, func(file inputs.File, found *importer.Result) {
 			for _, checked := range file.Keep(found, *out) {
 				imported, results = imported+1, append(results, importResult{File: file.Path, ID: checked.Record.ID, Evidence: checked.Level, Source: checked.Record.SourceDigest()})
 				if !*asJSON {
@@ -57,7 +57,7 @@ func importCommand() *cobra.Command {
 				faults, results = faults+1, append(results, importResult{File: file.Path, Error: fault.Error()})
 			}
 		})
-		if err == nil && *asJSON {
+		if hintNotes(notes); err == nil && *asJSON {
 			err = printJSON(map[string]any{"ok": faults == 0, "records": results, "notes": notes})
 		}
 		if err != nil {
@@ -82,27 +82,12 @@ func declareFlags(cmd *cobra.Command) *importer.Options {
 	return &o
 }
 
-// eachResult gives use what each file holds, and returns the notes that it left on them.
-func eachResult(cmd *cobra.Command, files []inputs.File, options importer.Options, use func(inputs.File, *importer.Result)) (notes []review.Note, err error) {
-	var strays []string
-	for _, file := range files {
-		if err := cmd.Context().Err(); err != nil {
-			return nil, err
-		}
-		found := file.Import(options)
-		if found == nil {
-			strays, found = append(strays, file.Path), &importer.Result{Notes: []string{"passed over, as no result was found there"}}
-		}
-		use(file, found)
-		for _, note := range found.Notes {
-			notes = append(notes, review.Note{File: file.Path, Text: note})
-		}
+func hintNotes(notes []inputs.Note) {
+	var grouped display.Notes
+	for _, n := range notes {
+		grouped.Add(n.File, n.Text)
 	}
-	if len(strays) == len(files) {
-		return nil, fmt.Errorf("found no results in %s; `assay import --help` lists the formats", review.Some(strays))
-	}
-	for _, line := range review.NoteLines(notes) {
+	for _, line := range grouped.Lines() {
 		hint("%s", line)
 	}
-	return notes, nil
 }

@@ -18,7 +18,7 @@ func reportCommand() *cobra.Command {
 		if cmd.Flags().Changed("html") {
 			return writePreview(cmd.Context(), args[0], *html)
 		}
-		results, err := report.Read(args[0])
+		results, err := report.Read(cmd.Context(), args[0])
 		if err != nil {
 			return err
 		}

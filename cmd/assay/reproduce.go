@@ -157,7 +157,7 @@ func (result *reproduced) measure(ctx context.Context, r *reproduce.Reproduction
 	if run.Close(); err != nil {
 		return err
 	}
-	comparison, err := r.Compare(result.Out)
+	comparison, err := r.Compare(ctx, result.Out)
 	result.Comparison = &comparison
 	return failed(err)
 }

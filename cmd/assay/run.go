@@ -59,7 +59,7 @@ func runCommand() *cobra.Command {
 		if run.Close(); err != nil {
 			return err
 		}
-		results, err := report.Read(*out)
+		results, err := report.Read(cmd.Context(), *out)
 		if err != nil {
 			return failed(err)
 		}

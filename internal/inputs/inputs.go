@@ -2,7 +2,9 @@
 package inputs
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -10,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/assaybench/assay/internal/display"
 	"github.com/assaybench/assay/internal/textfile"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/importer"
@@ -89,4 +92,32 @@ func (f File) Artifact(digest string) ([]byte, error) {
 		return nil, records.ErrNoArtifact
 	}
 	return f.Folder.Artifact(digest)
+}
+
+// A Note is something to know about a file that is no fault.
+type Note struct {
+	File string `json:"file"`
+	Text string `json:"note"`
+}
+
+// Each gives use what each file holds, and returns the notes that it left on them. It is an error if none holds a result.
+func Each(ctx context.Context, files []File, options importer.Options, use func(File, *importer.Result)) (notes []Note, err error) {
+	var strays []string
+	for _, file := range files {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		found := file.Import(options)
+		if found == nil {
+			strays, found = append(strays, file.Path), &importer.Result{Notes: []string{"passed over, as no result was found there"}}
+		}
+		use(file, found)
+		for _, note := range found.Notes {
+			notes = append(notes, Note{file.Path, note})
+		}
+	}
+	if len(strays) == len(files) {
+		return nil, fmt.Errorf("found no results in %s; `assay import --help` lists the formats", display.Some(strays))
+	}
+	return notes, nil
 }

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/inputs"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
-	"github.com/assaybench/assay/records/runfolder"
 	"github.com/assaybench/assay/standard"
 	"github.com/assaybench/assay/web"
 )
@@ -27,32 +27,16 @@ type local struct {
 
 // read returns the records in the order in which they were measured, since a catalogue takes the last of a cell.
 func read(ctx context.Context, dir string) (all []*local, err error) {
-	folder, err := runfolder.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	ids, err := folder.IDs()
-	if err != nil {
-		return nil, err
-	}
-	if len(ids) == 0 {
-		return nil, fmt.Errorf("%s has no finished cell yet; `assay run` goes on with it", dir)
-	}
 	seen := map[string]bool{}
-	for _, id := range ids {
-		data, err := folder.Record(id)
-		if err = cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-		c, err := standard.Check(data, folder.Artifact)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", folder.Path("records", id+".json"), err)
-		}
+	err = inputs.EachChecked(ctx, dir, func(data []byte, c *standard.Checked) {
 		publication := api.Publication{SHA256: records.Digest(data), Evidence: c.Level, Publisher: records.OrZero(c.Record.Publisher.Name)}
 		if l := (&local{checked: c}); !seen[publication.SHA256] { // a file may have been copied under another name
 			l.Row = api.Row{Summary: api.Summarize(c.Record), State: api.Current, Publication: publication}
 			all, seen[l.SHA256] = append(all, l), true
 		}
+	})
+	if err != nil || len(all) == 0 {
+		return nil, cmp.Or(err, fmt.Errorf("%s has no finished cell yet; `assay run` goes on with it", dir))
 	}
 	slices.SortStableFunc(all, func(a, b *local) int { return cmp.Compare(a.MeasuredAt, b.MeasuredAt) })
 	link(all)

@@ -15,9 +15,6 @@ import (
 	"github.com/assaybench/assay/standard"
 )
 
-// namedCells is how many cells a note names before it counts the rest.
-const namedCells = 3
-
 // Write lays the report out on a page.
 func (r *Report) Write(page display.Page) {
 	for _, s := range r.Setups {
@@ -152,30 +149,19 @@ func (c Cell) remarks() []string {
 	return remarks
 }
 
-// notes says each thing once, after the cells of which it is true.
-func notes(cells []Cell, of func(Cell) []string) (texts []string) {
-	about := map[string][]string{}
-	for _, c := range cells {
-		for _, text := range of(c) {
-			if about[text] == nil {
-				texts = append(texts, text)
-			}
-			about[text] = append(about[text], cmp.Or(c.Cell, c.ID))
-		}
-	}
-	for i, text := range texts {
-		names := strings.Join(about[text], ", ")
-		if n := len(about[text]); n > namedCells+1 {
-			names = fmt.Sprintf("%s and %d more", strings.Join(about[text][:namedCells], ", "), n-namedCells)
-		}
-		texts[i] = names + ": " + text
-	}
-	return texts
-}
-
 func unfinished(missing, planned int) []string {
 	if missing == 0 {
 		return nil
 	}
 	return []string{fmt.Sprintf("%d of %d cells have no outcome yet. The same `assay run` command goes on with them.", missing, planned)}
+}
+
+func notes(cells []Cell, of func(Cell) []string) []string {
+	var n display.Notes
+	for _, c := range cells {
+		for _, text := range of(c) {
+			n.Add(cmp.Or(c.Cell, c.ID), text)
+		}
+	}
+	return n.Lines()
 }

@@ -39,8 +39,8 @@ func (s sheet) outputs() {
 	s.table("The outputs:",
 		column{heading: "SHA-256", of: func(c Cell) string {
 			hashes := distinct(c.Outputs, func(hash string) string { return fmt.Sprintf("%.8s", hash) })
-			if len(hashes) > namedCells {
-				hashes = append(hashes[:namedCells], "…")
+			if len(hashes) > few {
+				hashes = append(hashes[:few], "…")
 			}
 			return strings.Join(hashes, " ")
 		}},

@@ -3,12 +3,13 @@ package report
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/assaybench/assay/internal/inputs"
 	"github.com/assaybench/assay/records"
-	"github.com/assaybench/assay/records/runfolder"
 	"github.com/assaybench/assay/standard"
 	"github.com/assaybench/assay/standard/compare"
 )
@@ -62,26 +63,10 @@ type Cell struct {
 }
 
 // Read checks every record of a run folder, so that no report shows a figure that its evidence does not give.
-func Read(dir string) (*Report, error) {
-	folder, err := runfolder.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	ids, err := folder.IDs()
-	if err != nil {
-		return nil, err
-	}
+func Read(ctx context.Context, dir string) (*Report, error) {
 	var r Report
-	for _, id := range ids {
-		data, err := folder.Record(id)
-		if err != nil {
-			return nil, err
-		}
-		checked, err := standard.Check(data, folder.Artifact)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", folder.Path("records", id+".json"), err)
-		}
-		r.Add(checked)
+	if err := inputs.EachChecked(ctx, dir, func(_ []byte, checked *standard.Checked) { r.Add(checked) }); err != nil {
+		return nil, err
 	}
 	return &r, nil
 }

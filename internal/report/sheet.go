@@ -11,6 +11,9 @@ import (
 	"github.com/assaybench/assay/standard"
 )
 
+// few is how many hashes, or cells with one finding, are worth showing one by one.
+const few = 3
+
 // A sheet lays out some arms of an experiment. Tables show whatever figures the records have,
 // so one layout serves every suite and every harness.
 type sheet struct {
@@ -88,7 +91,7 @@ func (s sheet) remarks() []string {
 			if told[f.Code] || f.Severity == standard.Info || f.Code == "output-differs" {
 				continue
 			}
-			if n := having[f.Code]; n > namedCells {
+			if n := having[f.Code]; n > few {
 				told[f.Code] = true
 				f.Message += fmt.Sprintf(" %d more cells have this finding, %s; `assay check` lists them.", n-1, f.Code)
 			}

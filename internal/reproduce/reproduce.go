@@ -19,7 +19,6 @@ import (
 	"github.com/assaybench/assay/measure/doctor"
 	"github.com/assaybench/assay/measure/plan"
 	"github.com/assaybench/assay/records"
-	"github.com/assaybench/assay/records/runfolder"
 	"github.com/assaybench/assay/standard"
 )
 
@@ -189,49 +188,4 @@ func (r *Reproduction) Open(ctx context.Context, dir, accepted string, progress 
 		}
 	}
 	return run, survey, nil
-}
-
-// Inconclusive is the verdict on records that are not alike.
-const Inconclusive = "inconclusive"
-
-// A Comparison is the reproduction beside the original, by the rule that a server links records by.
-type Comparison struct {
-	standard.Agreement
-	Unlike   []string         `json:"unlike"` // why it is inconclusive
-	Original standard.Summary `json:"original"`
-	Result   standard.Summary `json:"reproduction"`
-	// Answers are what a suite found beside its figures. They do not enter the verdict.
-	Answers []Difference `json:"answers,omitempty"`
-}
-
-// Compare reads the finished run in dir.
-func (r *Reproduction) Compare(dir string) (Comparison, error) {
-	folder, err := runfolder.Open(dir)
-	if err != nil {
-		return Comparison{}, err
-	}
-	ids, err := folder.IDs()
-	for _, id := range ids {
-		data, err := folder.Record(id)
-		if err != nil {
-			return Comparison{}, err
-		}
-		result, err := standard.Check(data, folder.Artifact)
-		if err != nil {
-			return Comparison{}, err
-		}
-		if result.Evidence == nil || result.Evidence.Outcome.Cell.Arm != r.name { // imported, or the other arm's
-			continue
-		}
-		c := Comparison{Unlike: standard.Unlike(result, r.Original), Original: standard.Summarize(r.Original.Record), Result: standard.Summarize(result.Record)}
-		c.Answers = answers(r.Original.Record, result.Record)
-		if result.Evidence.Outcome.RunID == r.Original.Evidence.Outcome.RunID {
-			c.Unlike = append(c.Unlike, "the folder holds the original run itself")
-		}
-		if c.Agreement = standard.Agree(c.Result, c.Original); len(c.Unlike) > 0 {
-			c.Verdict = Inconclusive
-		}
-		return c, nil
-	}
-	return Comparison{}, cmp.Or(err, fmt.Errorf("%s holds no measured record; run the command again", dir))
 }

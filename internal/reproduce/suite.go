@@ -101,35 +101,3 @@ func (r *Reproduction) shared(own map[string]string, other records.Setup) map[st
 func sameWeights(a, b records.Weights) bool {
 	return len(a.SHA256) > 0 && slices.Equal(a.SHA256, b.SHA256)
 }
-
-// answers sets side by side what two records of a suite found.
-func answers(original, here *records.Record) (all []Difference) {
-	metric := func(name string) func(*records.Record) string {
-		return func(r *records.Record) string {
-			if i := slices.IndexFunc(r.Metrics, func(m records.Metric) bool { return m.Name == name }); i >= 0 {
-				return fmt.Sprintf("%.4g", *r.Metrics[i].Value)
-			}
-			return ""
-		}
-	}
-	for _, answer := range []struct {
-		what string
-		of   func(*records.Record) string
-	}{
-		{"most requests a second", metric(records.MetricMaxRate)},
-		{"most users", metric(records.MetricMaxUsers)},
-		{"share of good requests", metric(records.MetricGoodShare)},
-		{"output's SHA-256", func(r *records.Record) string {
-			var hashes []string
-			for _, row := range r.Rows() {
-				hashes = append(hashes, row.OutputSHA256)
-			}
-			return short(slices.Compact(slices.Sorted(slices.Values(hashes))))
-		}},
-	} {
-		if d := (Difference{answer.what, answer.of(original), answer.of(here)}); strings.TrimSpace(d.Original+d.Here) != "" {
-			all = append(all, d)
-		}
-	}
-	return all
-}
