@@ -1,9 +1,11 @@
 package catalogue
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -24,42 +26,19 @@ func capacityOf(c *standard.Checked, findings []standard.Finding) (*capacity.Cel
 	return new(profile.Cell), data
 }
 
-// capacityCell is nil once the log has put a record's author or its evidence in doubt.
-// Anyone can use a setup's id, so the number of its submitter's series goes into the cell's own.
-func (e *Entry) capacityCell(series uint32) *capacity.Cell {
+// series is "" for a record that bears on no question, as when the log has put its author or its evidence in doubt.
+// Anyone can use a setup's id, so its submitter is part of it.
+func (e *Entry) series() string {
 	if e.notes.Capacity == nil || e.KeyCompromised || e.Evidence == standard.Unavailable {
-		return nil
+		return ""
 	}
-	// A question reads every cell, and would spend most of its time waiting for memory if their parts were scattered.
-	packed := &struct {
-		capacity.Cell
-		speed, wait float64
-		overlap     int
-	}{Cell: *e.notes.Capacity}
-	cell := &packed.Cell
-	move(&cell.SlowestTPS, &packed.speed)
-	move(&cell.LongestWait, &packed.wait)
-	move(&cell.Overlap, &packed.overlap)
-	cell.Cache, cell.Status = shared(cell.Cache), shared(cell.Status)
-	cell.Place, cell.Series = e.Place, cell.Series^int64(series)
-	return cell
+	return strconv.FormatInt(e.notes.Capacity.Series, 36) + "\n" + e.SubmittedBy + "\n" + cmp.Or(e.Setup, e.SHA256)
 }
 
-func move[T any](value **T, to *T) {
-	if *value != nil {
-		*to = **value
-		*value = to
-	}
-}
-
-var commonWords = []string{records.Cold, records.Warm, standard.Measured, standard.Limited}
-
-// shared is the one copy of a word that most cells have.
-func shared(word string) string {
-	if i := slices.Index(commonWords, word); i >= 0 {
-		return commonWords[i]
-	}
-	return word
+func (e *Entry) brief() capacity.Brief {
+	cell := records.OrZero(e.notes.Capacity)
+	cell.Place = e.Place
+	return cell.Brief()
 }
 
 // An Enquiry is a buyer's question about the records that a query selects.
@@ -74,28 +53,47 @@ type ProfileLoader func(ctx context.Context, places []int64) (map[int64][]byte, 
 
 // Capacity judges every setup from the index alone, and loads only the records that it lists.
 func (c *Catalogue) Capacity(ctx context.Context, e Enquiry, load ProfileLoader) (api.Capacity, error) {
-	sorted := e.Question.Sort(func(yield func(*capacity.Cell) bool) {
-		for r := range c.matches(e.Query) {
-			if cell := c.cards[r].capacity; cell != nil && !yield(cell) {
-				return
-			}
-		}
-	})
+	places, counts := c.weigh(e)
 	answer := api.Capacity{Question: e.Question, Prices: e.Prices, Counts: map[capacity.Verdict]int{}, Plan: e.Plan("", e.Filters["model"])}
 	for verdict, list := range map[capacity.Verdict]*[]api.Judged{
 		capacity.Meets: &answer.Meets, capacity.Misses: &answer.Misses, capacity.Unmeasured: &answer.Unmeasured,
 	} {
-		var places []int64
-		for _, cell := range sorted[verdict][:min(e.Limit, len(sorted[verdict]))] {
-			places = append(places, cell.Place)
-		}
-		judged, err := c.judged(ctx, e, places, load)
+		judged, err := c.judged(ctx, e, places[verdict], load)
 		if err != nil {
 			return api.Capacity{}, err
 		}
-		*list, answer.Counts[verdict] = judged, len(sorted[verdict])
+		*list, answer.Counts[verdict] = judged, counts[verdict]
 	}
 	return answer, nil
+}
+
+// weigh counts the setups that get each verdict, and finds the witnesses of the first few.
+func (c *Catalogue) weigh(e Enquiry) (places map[capacity.Verdict][]int64, counts map[capacity.Verdict]int) {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	places, counts = map[capacity.Verdict][]int64{}, map[capacity.Verdict]int{}
+	lists, selected := map[capacity.Verdict]*shortlist[*capacity.Brief]{}, c.selected(e.Query)
+	var cells []*capacity.Brief
+	for _, rows := range slices.Backward(c.dictionaries[series].rows[1:]) { // the newest win ties
+		cells = cells[:0]
+		for r := range rows.oldest(selected) {
+			cells = append(cells, &c.briefs[r])
+		}
+		if len(cells) == 0 {
+			continue
+		}
+		verdict, witness := e.Weigh(cells)
+		if counts[verdict]++; lists[verdict] == nil {
+			lists[verdict] = &shortlist[*capacity.Brief]{limit: e.Limit, compare: e.Compare}
+		}
+		lists[verdict].offer(witness)
+	}
+	for verdict, list := range lists {
+		for _, witness := range list.sorted() {
+			places[verdict] = append(places[verdict], witness.Place)
+		}
+	}
+	return places, counts
 }
 
 func (c *Catalogue) judged(ctx context.Context, e Enquiry, places []int64, load ProfileLoader) (all []api.Judged, err error) {

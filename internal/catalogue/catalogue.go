@@ -2,16 +2,14 @@
 // offline report give the same answers.
 //
 // A catalogue keeps only a small index in memory, of what records are selected and ordered by.
-// It asks its [Loader] for the few entries that an answer shows.
+// It asks its [Loader] for the few entries that an answer shows. The index is columns, with the rows of each
+// value as bits, so a query selects and counts 64 records in a step. No column holds a pointer, which
+// the garbage collector would have to follow for every record.
 package catalogue
 
 import (
-	"cmp"
 	"context"
-	"math"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/standard"
@@ -28,29 +26,22 @@ type Catalogue struct {
 	loader Loader
 	groups sync.Map // of spelling to names.Name; only records' spellings, so that readers cannot fill it
 
-	// Each of these has an item for each row.
 	mu           sync.RWMutex
-	cards        []card
-	idPairs      []uint64
+	all, pending posting
+	lexicon      lexicon
+	idText       []byte
+
+	// Each of these has an item for each row.
+	ids          []span
+	briefs       []capacity.Brief
 	measures     [measureCount][]float64 // NaN is unknown
 	dictionaries [columnCount]dictionary
 	rankings     [figureCount]dictionary
 }
 
-// A row is a record's number in the index, in the order of their places.
-type row int32
-
-// A card is what the index has of a record beyond its columns.
-type card struct {
-	place    int64
-	id       string // folded
-	pending  bool
-	capacity *capacity.Cell // replaced, never changed
-}
-
 // New returns an empty catalogue.
 func New(table *names.Table, loader Loader) *Catalogue {
-	c := &Catalogue{names: table, loader: loader}
+	c := &Catalogue{names: table, loader: loader, lexicon: lexicon{}}
 	for i := range c.dictionaries {
 		c.dictionaries[i] = newDictionary()
 	}
@@ -80,38 +71,32 @@ func Of(checked []*standard.Checked, rows []api.Row) *Catalogue {
 // Put adds a record, or replaces the one at its place.
 func (c *Catalogue) Put(e Entry) {
 	e.Names = c.Names(e.Summary)
-	terms := e.terms()
-	k := card{place: e.Place, id: api.Fold(e.ID), pending: e.Pending}
+	r, terms, id := row(e.Place), e.terms(), api.Fold(e.ID)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	k.capacity = e.capacityCell(c.dictionaries[series].number(terms[series]))
-	var at slot
-	at.index, at.taken = slices.BinarySearchFunc(c.cards, e.Place, func(k card, place int64) int { return cmp.Compare(k.place, place) })
-	put(&c.cards, at, k)
-	put(&c.idPairs, at, pairsOf(k.id))
+	if c.all.has(r) {
+		for rows := range c.postingsOf(r) {
+			rows.remove(r)
+		}
+	}
+	c.all.add(r)
+	if c.pending.remove(r); e.Pending {
+		c.pending.add(r)
+	}
+	c.putID(r, id)
+	put(&c.briefs, r, e.brief())
 	for i, value := range e.measures() {
-		put(&c.measures[i], at, value)
+		put(&c.measures[i], r, value)
 	}
 	for i, t := range terms {
-		c.dictionaries[i].put(at, t)
+		c.dictionaries[i].put(r, t)
 	}
 	for i, figure := range figures {
-		c.rankings[i].put(at, plain(e.Figures[figure].Ranking))
+		c.rankings[i].put(r, plain(e.Figures[figure].Ranking))
 	}
-}
-
-// A slot is where a record goes in each column: over what is there if it is taken, and otherwise before that.
-type slot struct {
-	index int
-	taken bool
-}
-
-func put[T any](column *[]T, at slot, value T) {
-	if at.taken {
-		(*column)[at.index] = value
-	} else {
-		*column = slices.Insert(*column, at.index, value)
+	for rows := range c.postingsOf(r) {
+		rows.add(r)
 	}
 }
 
@@ -153,50 +138,3 @@ func (c *Catalogue) Listed(ctx context.Context, places []int64) ([]api.Listed, e
 	}
 	return listed, err
 }
-
-// A measure is a number that records are ordered and bounded by. The figures come first.
-type measure int
-
-const (
-	figureCount measure = 6
-
-	usersMeasure = figureCount + iota - 1
-	contextMeasure
-	publishedMeasure // these two are in microseconds, which a float64 holds exactly until the year 2255
-	measuredMeasure
-	measureCount
-)
-
-var figures = [figureCount]standard.Figure(standard.Figures())
-
-var measureNames = func() (all []string) {
-	for _, figure := range figures {
-		all = append(all, string(figure))
-	}
-	return append(all, "users", "context", "published", "measured")
-}()
-
-func (e *Entry) measures() (m [measureCount]float64) {
-	for i := range m {
-		m[i] = math.NaN()
-	}
-	for i, figure := range figures {
-		if v, known := e.Figures[figure]; known {
-			m[i] = v.Value
-		}
-	}
-	if e.Users != nil {
-		m[usersMeasure] = float64(*e.Users)
-	}
-	if e.Context != nil {
-		m[contextMeasure] = float64(*e.Context)
-	}
-	m[publishedMeasure] = Instant(e.PublishedAt)
-	if !e.Measured.IsZero() {
-		m[measuredMeasure] = Instant(e.Measured)
-	}
-	return m
-}
-
-// Instant is a time as a bound of a [Query].
-func Instant(t time.Time) float64 { return float64(t.UnixMicro()) }

@@ -2,9 +2,11 @@ package catalogue
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/standard"
@@ -37,7 +39,7 @@ const (
 	submitter
 	key
 
-	series // a submitter's setup
+	series // the cells that a capacity question weighs together
 	engineVersion
 	setupText
 	cellText
@@ -102,13 +104,13 @@ func (t term) first() string {
 func (e *Entry) terms() [columnCount]term {
 	searched := func(texts ...string) term { return term{{Key: api.Fold(strings.Join(texts, " "))}} }
 	n := e.Names
-	t := [columnCount]term{
+	return [columnCount]term{
 		model: term{}.with(n.Model), engine: term{}.with(n.Engine), hardware: term{}.with(n.Hardware), quantisation: term{}.with(n.Quantisation),
 		publisher: people(e.SubmittedBy, e.Publisher), submitter: people(e.SubmittedBy), key: plain(e.KeyDigest),
 		suite: plain(e.Suite), users: number(e.Users), contextTokens: number(e.Context), cache: plain(e.Cache), document: plain(e.Document),
 		cellStatus: plain(e.CellStatus), evidence: plain(e.Evidence), state: plain(e.State),
 		powerBasis: plain(e.Figures[standard.Energy].Basis), finding: plain(codes(e.Findings)...), setup: plain(e.Setup), experiment: plain(e.Experiment.ID),
-		engineVersion: plain(e.Version), series: plain(e.SubmittedBy + "\n" + e.Setup),
+		engineVersion: plain(e.Version), series: plain(e.series()),
 
 		protocol: term{}.with(names.Name{Key: cmp.Or(e.Protocol, e.Revision), Label: e.Revision}),
 
@@ -116,10 +118,6 @@ func (e *Entry) terms() [columnCount]term {
 			n.Model.Label, n.Engine.Label, n.Hardware.Label, e.Experiment.Title, e.Experiment.Arm),
 		cellText: searched(e.cellName()),
 	}
-	if e.Setup == "" {
-		t[series] = plain(e.SHA256)
-	}
-	return t
 }
 
 // codes has each finding's code once.
@@ -130,42 +128,49 @@ func codes(findings []standard.Finding) (all []string) {
 	return all
 }
 
-// A dictionary is a column whose terms are numbered. Number 0 is the empty term.
-type dictionary struct {
-	held    []uint32 // by row, its term's number
-	terms   []term
-	uses    []int32 // by number, how many rows have it
-	numbers map[string]uint32
-	holders map[string][]uint32 // by key, the terms that have it
-}
+// A measure is a number that records are ordered and bounded by. The figures come first.
+type measure int
 
-func newDictionary() dictionary {
-	return dictionary{terms: []term{nil}, uses: []int32{0}, numbers: map[string]uint32{"": 0}, holders: map[string][]uint32{}}
-}
+const (
+	figureCount measure = 6
 
-func (d *dictionary) at(r row) term { return d.terms[d.held[r]] }
+	usersMeasure = figureCount + iota - 1
+	contextMeasure
+	publishedMeasure // these two are in microseconds, which a float64 holds exactly until the year 2255
+	measuredMeasure
+	measureCount
+)
 
-func (d *dictionary) put(at slot, t term) {
-	if at.taken {
-		d.uses[d.held[at.index]]--
+var figures = [figureCount]standard.Figure(standard.Figures())
+
+var measureNames = func() (all []string) {
+	for _, figure := range figures {
+		all = append(all, string(figure))
 	}
-	n := d.number(t)
-	d.uses[n]++
-	put(&d.held, at, n)
-}
+	return append(all, "users", "context", "published", "measured")
+}()
 
-func (d *dictionary) number(t term) uint32 {
-	var whole strings.Builder
-	for _, value := range t {
-		whole.WriteString(value.Key + "\x00" + value.Label + "\x00")
+func (e *Entry) measures() (m [measureCount]float64) {
+	for i := range m {
+		m[i] = math.NaN()
 	}
-	n, known := d.numbers[whole.String()]
-	if !known {
-		n = uint32(len(d.terms))
-		d.terms, d.uses, d.numbers[whole.String()] = append(d.terms, t), append(d.uses, 0), n
-		for _, value := range t {
-			d.holders[value.Key] = append(d.holders[value.Key], n)
+	for i, figure := range figures {
+		if v, known := e.Figures[figure]; known {
+			m[i] = v.Value
 		}
 	}
-	return n
+	if e.Users != nil {
+		m[usersMeasure] = float64(*e.Users)
+	}
+	if e.Context != nil {
+		m[contextMeasure] = float64(*e.Context)
+	}
+	m[publishedMeasure] = Instant(e.PublishedAt)
+	if !e.Measured.IsZero() {
+		m[measuredMeasure] = Instant(e.Measured)
+	}
+	return m
 }
+
+// Instant is a time as a bound of a [Query].
+func Instant(t time.Time) float64 { return float64(t.UnixMicro()) }

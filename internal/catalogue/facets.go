@@ -15,59 +15,28 @@ const maxFacetValues = 200
 func (c *Catalogue) Facets(q Query) api.Facets {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	s := c.prepare(q)
-	facets := api.Facets{Facets: map[string]api.Facet{}}
-	for of, counts := range c.tally(s, c.dictionaries[:facetCount]) {
-		if column(of) == state { // or any other, since each match has one term in each
-			for _, n := range counts {
-				facets.Total += int(n)
-			}
+	s := c.selection(q)
+	whole := s.whole()
+	facets := api.Facets{Total: c.all.count(whole), Facets: make(map[string]api.Facet, facetCount)}
+	for of := range facetCount {
+		counted := whole
+		if s.filtered[of] != nil {
+			counted = s.without(of)
 		}
-		name := filters[of]
-		if others := slices.DeleteFunc(slices.Clone(s), func(s sieve) bool { return s.filter == name }); len(others) < len(s) {
-			counts = c.tally(others, c.dictionaries[of:of+1])[0]
-		}
-		facets.Facets[name] = c.facet(column(of), counts, q.Filters[name])
+		facets.Facets[filters[of]] = c.facet(of, counted, q.Filters[filters[of]])
 	}
 	return facets
 }
 
-// tally counts the rows that pass, by their term in each of some columns. Where most are sure to pass, it takes away the others.
-func (c *Catalogue) tally(s selection, columns []dictionary) [][]int32 {
-	refused := 0 // at most
-	for _, sieve := range s {
-		if refused += sieve.refuses; sieve.filter == "" {
-			refused += len(c.cards)
-		}
-	}
-	counts, step := make([][]int32, len(columns)), int32(1)
-	if 2*refused <= len(c.cards) {
-		s, step = s.not(), -1
-	}
-	for i, d := range columns {
-		if counts[i] = make([]int32, len(d.terms)); step < 0 {
-			copy(counts[i], d.uses)
-		}
-	}
-	if refused == 0 {
-		return counts
-	}
-	for batch := range c.batches(s, false) {
-		for i, byTerm := range counts {
-			held := columns[i].held
-			for _, r := range batch {
-				byTerm[held[r]] += step
-			}
-		}
-	}
-	return counts
-}
-
 // facet always has the value that the query chose, though it be rare or have no records.
-func (c *Catalogue) facet(of column, counts []int32, chosen string) (f api.Facet) {
-	byKey, labelled := map[string]api.Count{}, map[string]int32{}
-	for n, count := range counts {
-		for _, value := range c.dictionaries[of].terms[n] {
+func (c *Catalogue) facet(of column, counted mask, chosen string) (f api.Facet) {
+	byKey, labelled := map[string]api.Count{}, map[string]int{}
+	for n, t := range c.dictionaries[of].terms {
+		if len(t) == 0 {
+			continue
+		}
+		count := c.dictionaries[of].rows[n].count(counted)
+		for _, value := range t {
 			if count == 0 {
 				break
 			}
@@ -76,7 +45,7 @@ func (c *Catalogue) facet(of column, counts []int32, chosen string) (f api.Facet
 			if label := cmp.Or(value.Label, value.Key); cmp.Or(cmp.Compare(count, labelled[value.Key]), cmp.Compare(sum.Label, label)) > 0 {
 				sum.Label, labelled[value.Key] = label, count
 			}
-			byKey[value.Key] = api.Count{Value: value.Key, Label: sum.Label, Count: sum.Count + int(count)}
+			byKey[value.Key] = api.Count{Value: value.Key, Label: sum.Label, Count: sum.Count + count}
 		}
 	}
 	key := c.keyOf(of, chosen)

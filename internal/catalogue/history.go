@@ -41,7 +41,7 @@ func (c *Catalogue) history(ctx context.Context, s api.Setup) ([]api.Release, er
 			bySetup[id] = &release{Release: api.Release{Version: version, Setup: id}}
 		}
 		if r := bySetup[id]; r != nil && len(r.places) < maxReleaseRecords {
-			r.places = append(r.places, c.cards[k].place)
+			r.places = append(r.places, int64(k))
 		}
 	}
 

@@ -63,30 +63,33 @@ func (c *Catalogue) listedAt(ctx context.Context, chosen []position) ([]api.List
 	return listed, err
 }
 
-// choose finds a page's records in one pass, and whether any follow them.
+// choose finds a page's records, and whether any follow them.
 func (c *Catalogue) choose(q Query) (chosen []position, more bool) {
-	o := orderOf(q.Sort)
-	trim := func() {
-		if slices.SortFunc(chosen, o.compare); q.Limit > 0 && len(chosen) > q.Limit {
-			chosen, more = chosen[:q.Limit], true
-		}
-	}
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	// Meeting the records in about their order leaves few to sort.
-	for batch := range c.batches(c.prepare(q), o.measure >= publishedMeasure && !o.descending) {
-		for _, r := range batch {
-			p := c.position(o, r)
-			if q.After.set && o.compare(p, q.After.position) <= 0 || more && o.compare(p, chosen[q.Limit-1]) > 0 {
+	o, selected := orderOf(q.Sort), c.selected(q)
+	page := shortlist[position]{limit: q.Limit, compare: o.compare}
+	for _, t := range c.tiers(o) {
+		// Meeting the records in about their order leaves few to sort.
+		rows, oldestFirst := t.rows.newest(selected), o.measure >= publishedMeasure && !o.descending
+		if oldestFirst {
+			rows = t.rows.oldest(selected)
+		}
+		for r := range rows {
+			if page.more && t.values == nil {
+				break
+			}
+			if page.more && o.trails(t.values[r], page.last().value, oldestFirst) {
 				continue
 			}
-			if chosen = append(chosen, p); q.Limit > 0 && len(chosen) == 2*q.Limit {
-				if trim(); o.measure == publishedMeasure {
-					return chosen, more
-				}
+			if p := t.position(r); !q.After.set || o.compare(p, q.After.position) > 0 {
+				page.offer(p)
 			}
 		}
+		if len(page.items) > q.Limit && q.Limit > 0 || page.more {
+			break
+		}
 	}
-	trim()
-	return chosen, more
+	chosen = page.sorted()
+	return chosen, page.more
 }

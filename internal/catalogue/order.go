@@ -42,17 +42,36 @@ func (o order) String() string {
 	return measureNames[o.measure]
 }
 
-func (c *Catalogue) position(o order, r row) position {
-	p := position{value: c.measures[o.measure][r], place: c.cards[r].place}
+// A tier is rows that are ordered by their values alone: those of one ranking, or else all.
+type tier struct {
+	ranking string
+	rows    posting
+	values  []float64 // by row; nil where all have the same, so that the rows are already in order
+	value   float64   // that one
+}
+
+// tiers gives an order's tiers, the first first.
+func (c *Catalogue) tiers(o order) (all []tier) {
+	values := c.measures[o.measure]
 	switch {
 	case o.measure == publishedMeasure:
-		p.value = 0 // a copy that its author takes over gets a later time, and keeps its place
-	case o.measure < figureCount:
-		if p.ranking = c.rankings[o.measure].at(r).first(); p.ranking == "" {
-			p.value = math.NaN() // or the unlike and the doubted would be ranked after all
-		}
+		return []tier{{rows: c.all}} // a copy that its author takes over gets a later time, and keeps its place
+	case o.measure >= figureCount:
+		return []tier{{rows: c.all, values: values}}
 	}
-	return p
+	d := &c.rankings[o.measure]
+	for n := 1; n < len(d.terms); n++ {
+		all = append(all, tier{ranking: d.terms[n].first(), rows: d.rows[n], values: values})
+	}
+	slices.SortFunc(all, func(a, b tier) int { return strings.Compare(a.ranking, b.ranking) })
+	return append(all, tier{rows: d.rows[0], value: math.NaN()}) // or the unlike and the doubted would be ranked after all
+}
+
+func (t *tier) position(r row) position {
+	if t.values == nil {
+		return position{t.ranking, t.value, int64(r)}
+	}
+	return position{t.ranking, t.values[r], int64(r)}
 }
 
 // compare puts the newest first among equals.
@@ -67,6 +86,14 @@ func (o order) compare(a, b position) int {
 		byPlace = -byPlace
 	}
 	return cmp.Or(lastIf(math.IsNaN(a.value), math.IsNaN(b.value)), byValue, byPlace)
+}
+
+// trails is the quick part of compare: whether a record is sure to follow another of its tier, by their values.
+func (o order) trails(value, other float64, newer bool) bool {
+	if o.descending {
+		value, other = -value, -other
+	}
+	return value > other || !newer && (value == other || math.IsNaN(value))
 }
 
 func lastIf(a, b bool) int {

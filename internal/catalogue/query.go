@@ -2,8 +2,11 @@ package catalogue
 
 import (
 	"iter"
+	"math"
 	"slices"
+	"strings"
 
+	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/standard"
 )
 
@@ -32,35 +35,94 @@ func BestFirst(f standard.Figure) string {
 	return "-" + string(f)
 }
 
+// A selection is a query's masks. The filters' are apart, since each facet leaves out its own.
+type selection struct {
+	searched mask // by words, bounds and ranking
+	filtered [len(filters)]mask
+}
+
+func (c *Catalogue) selection(q Query) (s selection) {
+	for of, name := range filters {
+		if value := q.Filters[name]; value != "" {
+			s.filtered[of] = c.holding(&c.dictionaries[of], c.keyOf(column(of), value))
+		}
+	}
+	s.searched = c.maskOf(c.all)
+	if q.Ranking != "" {
+		clear(s.searched)
+		for i := range c.rankings {
+			s.searched.includeHolders(&c.rankings[i], q.Ranking)
+		}
+	}
+	for _, word := range slices.Compact(slices.Sorted(strings.FieldsSeq(api.Fold(q.Words)))) {
+		if !s.searched.empty() {
+			c.search(s.searched, word)
+		}
+	}
+	for of, name := range measureNames {
+		least, hasLeast := q.Min[name]
+		most, hasMost := q.Max[name]
+		if !hasLeast {
+			least = math.Inf(-1)
+		}
+		if !hasMost {
+			most = math.Inf(1)
+		}
+		if hasLeast || hasMost {
+			s.searched.bound(c.measures[of], least, most)
+		}
+	}
+	return s
+}
+
+// without gives the rows that pass all but one column's filter.
+func (s *selection) without(spared column) mask {
+	m := slices.Clone(s.searched)
+	for of, rows := range s.filtered {
+		if column(of) != spared {
+			m.and(rows)
+		}
+	}
+	return m
+}
+
+func (s *selection) whole() mask { return s.without(columnCount) }
+
+// selected gives the rows that a query selects. The caller holds the lock.
+func (c *Catalogue) selected(q Query) mask {
+	s := c.selection(q)
+	return s.whole()
+}
+
+// holding gives the rows whose term has a key.
+func (c *Catalogue) holding(d *dictionary, key string) mask {
+	m := c.maskOf()
+	m.includeHolders(d, key)
+	return m
+}
+
+func (m mask) includeHolders(d *dictionary, key string) {
+	for _, n := range d.holders[key] {
+		m.include(d.rows[n])
+	}
+}
+
+// keyOf is the key that a reader's spelling stands for.
+func (c *Catalogue) keyOf(of column, value string) string {
+	if kind, grouped := nameKinds[of]; grouped && c.dictionaries[of].holders[value] == nil {
+		return c.names.Group(kind, value).Key
+	}
+	if of == publisher || of == submitter {
+		return api.Fold(value)
+	}
+	return value
+}
+
 // matches yields the rows that a query selects, newest first. The catalogue is locked meanwhile, so the loop must not call on it.
 func (c *Catalogue) matches(q Query) iter.Seq[row] {
 	return func(yield func(row) bool) {
 		c.mu.RLock()
 		defer c.mu.RUnlock()
-		for batch := range c.batches(c.prepare(q), false) {
-			for _, r := range batch {
-				if !yield(r) {
-					return
-				}
-			}
-		}
+		c.all.newest(c.selected(q))(yield)
 	}
-}
-
-// Count is how many records a query selects.
-func (c *Catalogue) Count(q Query) (n int) {
-	for range c.matches(q) {
-		n++
-	}
-	return n
-}
-
-// Pending is how many records have no notes yet.
-func (c *Catalogue) Pending() (n int) {
-	for r := range c.matches(Query{}) {
-		if c.cards[r].pending {
-			n++
-		}
-	}
-	return n
 }

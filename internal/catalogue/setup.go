@@ -52,7 +52,7 @@ func (c *Catalogue) owners(id string) (owners []string, places map[string][]int6
 		if t := c.dictionaries[submitter].at(r); len(t) > 0 {
 			name = t[0].Label
 		}
-		places[name], measured[name] = append(places[name], c.cards[r].place), measured[name] || c.text(r, evidence) == standard.Recomputed
+		places[name], measured[name] = append(places[name], int64(r)), measured[name] || c.text(r, evidence) == standard.Recomputed
 	}
 	return slices.SortedFunc(maps.Keys(places), func(a, b string) int {
 		return cmp.Or(lastIf(!measured[a], !measured[b]), cmp.Compare(slices.Min(places[a]), slices.Min(places[b])))

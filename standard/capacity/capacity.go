@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/assaybench/assay/records"
-	"github.com/assaybench/assay/standard"
 )
 
 // A Question is a load, and what each person under it must get. A target of zero is none.
@@ -37,145 +36,130 @@ const (
 // A verdict that would need more is a miss.
 const maxWeighed = 256
 
-// Sort gives each setup its verdict, and returns for each the one cell that shows why. A setup is
-// the cells with one Series. Within a verdict the recomputed come first, then the loads nearest to
-// the question's; speed orders only those of one load and one Ranking.
+// Sort gives each setup its verdict, and returns for each the one cell that shows why, in the
+// order of [Question.Compare]. A setup is the cells with one Series.
 func (q Question) Sort(cells iter.Seq[*Cell]) map[Verdict][]*Cell {
-	sorted := map[Verdict][]*Cell{}
-	for _, setup := range bySeries(cells) {
-		witness := q.witness(setup)
-		verdict := q.judge(witness)
-		sorted[verdict] = append(sorted[verdict], witness)
+	setups, whole := map[int64][]*Brief{}, map[*Brief]*Cell{}
+	for c := range cells {
+		b := new(c.Brief())
+		setups[c.Series], whole[b] = append(setups[c.Series], b), c
 	}
-	for _, witnesses := range sorted {
-		slices.SortFunc(witnesses, func(a, b *Cell) int {
-			return cmp.Or(first(a.Recomputed, b.Recomputed), q.nearer(a, b), cmp.Compare(a.Ranking, b.Ranking),
-				cmp.Compare(b.soundSpeed(), a.soundSpeed()), cmp.Compare(b.Place, a.Place))
-		})
+	witnesses, sorted := map[Verdict][]*Brief{}, map[Verdict][]*Cell{}
+	for _, setup := range setups {
+		verdict, witness := q.Weigh(setup)
+		witnesses[verdict] = append(witnesses[verdict], witness)
+	}
+	for verdict, all := range witnesses {
+		slices.SortFunc(all, q.Compare)
+		for _, witness := range all {
+			sorted[verdict] = append(sorted[verdict], whole[witness])
+		}
 	}
 	return sorted
 }
 
-// bySeries adds each run of one setup's cells at once, since most are published together.
-func bySeries(cells iter.Seq[*Cell]) map[int64][]*Cell {
-	setups, run := map[int64][]*Cell{}, []*Cell{}
-	end := func() {
-		if len(run) > 0 {
-			setups[run[0].Series] = append(setups[run[0].Series], run...)
-			run = run[:0]
-		}
-	}
-	for c := range cells {
-		if len(run) > 0 && c.Series != run[0].Series {
-			end()
-		}
-		run = append(run, c)
-	}
-	end()
-	return setups
+// Compare orders the witnesses of one verdict. The recomputed come first, then the loads nearest to
+// the question's; speed orders only those of one load and one Ranking.
+func (q Question) Compare(a, b *Brief) int {
+	return cmp.Or(first(a.recomputed, b.recomputed), q.load().nearer(a.load, b.load), cmp.Compare(a.ranking, b.ranking),
+		cmp.Compare(b.speed, a.speed), cmp.Compare(b.Place, a.Place))
 }
 
-// witness picks the nearest cell that meets, unless the same load or a lighter one missed: neither
-// a second run nor a lucky heavier cell hides a miss. Failing that it picks the nearest that misses.
-func (q Question) witness(setup []*Cell) *Cell {
-	type judged struct {
-		*Cell
-		misses bool
-	}
-	deciding, met := make([]judged, 0, 32), false
-	for _, c := range setup {
-		if verdict := q.judge(c); verdict != Unmeasured {
-			deciding, met = append(deciding, judged{c, verdict == Misses}), met || verdict == Meets
+// Weigh gives the verdict on a setup of one or more cells, and its witness: the nearest cell that meets, unless
+// the same load or a lighter one missed. Neither a second run nor a lucky heavier cell hides a miss.
+// Failing that it is the nearest that misses, or else the nearest of all.
+func (q Question) Weigh(setup []*Brief) (Verdict, *Brief) {
+	asked, deciding := q.load(), make([]judged, 0, 32)
+	for _, b := range setup {
+		if verdict := q.judge(b); verdict != unmeasured {
+			deciding = append(deciding, judged{b, verdict == misses})
 		}
 	}
 	if len(deciding) == 0 {
-		return slices.MinFunc(setup, func(a, b *Cell) int { return cmp.Or(q.nearer(a, b), cmp.Compare(b.Place, a.Place)) })
+		return Unmeasured, slices.MinFunc(setup, func(a, b *Brief) int { return cmp.Or(asked.nearer(a.load, b.load), cmp.Compare(b.Place, a.Place)) })
 	}
 	order := func(a, b judged) int {
-		if nearer := q.nearer(a.Cell, b.Cell); nearer != 0 {
+		if nearer := asked.nearer(a.load, b.load); nearer != 0 {
 			return nearer
 		}
-		return cmp.Or(first(a.misses, b.misses), cmp.Compare(a.soundSpeed(), b.soundSpeed()), cmp.Compare(b.Place, a.Place))
+		return cmp.Or(first(a.misses, b.misses), cmp.Compare(a.speed, b.speed), cmp.Compare(b.Place, a.Place))
 	}
-	if nearest := slices.MinFunc(deciding, order); !nearest.misses || !met {
-		return nearest.Cell
+	nearest := slices.MinFunc(deciding, order)
+	if !nearest.misses {
+		return Meets, nearest.Brief
 	}
-	slices.SortFunc(deciding, order)
-	var missed []load
-	for _, c := range deciding {
-		if c.misses {
-			missed = append(missed, c.load())
-		} else if len(missed) <= maxWeighed && !slices.ContainsFunc(missed, c.load().covers) {
-			return c.Cell
+	// Usually that miss rules out every other cell, and nothing needs sorting.
+	if slices.ContainsFunc(deciding, func(c judged) bool { return !c.misses && !c.covers(nearest.load) }) {
+		slices.SortFunc(deciding, order)
+		missed := make([]load, 0, 32)
+		for _, c := range deciding {
+			if c.misses {
+				missed = append(missed, c.load)
+			} else if len(missed) <= maxWeighed && !slices.ContainsFunc(missed, c.covers) {
+				return Meets, c.Brief
+			}
 		}
 	}
-	return deciding[0].Cell
+	return Misses, nearest.Brief
 }
+
+type judged struct {
+	*Brief
+	misses bool
+}
+
+// A grade is a [Verdict] as a number. That of several tests together is the highest.
+type grade uint8
+
+const (
+	meets grade = iota
+	unmeasured
+	misses
+)
+
+var verdicts = [...]Verdict{meets: Meets, unmeasured: Unmeasured, misses: Misses}
 
 // judge is what one cell says by itself. One sound figure is enough to miss; to meet takes them all.
-func (q Question) judge(c *Cell) Verdict {
+func (q Question) judge(b *Brief) grade {
 	switch {
-	case c.Status == standard.Limited && c.load() == q.load():
-		return Misses
-	case c.Status != standard.Measured || !c.load().covers(q.load()):
-		return Unmeasured
+	case b.limited && b.load == q.load():
+		return misses
+	case !b.measured || !b.covers(q.load()):
+		return unmeasured
 	}
-	all := []Verdict{c.answered(), q.atOnce(c), q.speed(c), q.wait(c)}
-	for _, verdict := range []Verdict{Misses, Unmeasured} {
-		if slices.Contains(all, verdict) {
-			return verdict
-		}
-	}
-	return Meets
+	return max(gradeOf(true, b.answered), q.atOnce(b), q.speed(b), q.wait(b))
 }
-
-func (c *Cell) answered() Verdict { return verdictOf(c.Unanswered == 0) }
 
 // atOnce holds the standard's rule that no cell serves more people at once than its overlap.
-// Overlap comes from the times of first and last tokens, so it falls when neither can be believed.
-func (q Question) atOnce(c *Cell) Verdict {
+func (q Question) atOnce(b *Brief) grade {
+	if q.Users == 1 {
+		return gradeOf(b.timed, true)
+	}
+	return gradeOf(b.hasOverlap, b.overlap >= q.Users)
+}
+
+func (q Question) speed(b *Brief) grade {
+	if q.MinTPS == 0 {
+		return meets
+	}
+	return gradeOf(b.hasSpeed, b.speed >= q.MinTPS)
+}
+
+func (q Question) wait(b *Brief) grade {
+	if q.MaxTTFT == 0 {
+		return meets
+	}
+	return gradeOf(b.hasWait, b.wait <= q.MaxTTFT)
+}
+
+func gradeOf(known, met bool) grade {
 	switch {
-	case c.Doubts.Has(standard.Decode) && c.Doubts.Has(standard.TTFT), c.Overlap == nil && q.Users > 1:
-		return Unmeasured
-	case q.Users == 1:
-		return Meets
+	case !known:
+		return unmeasured
+	case met:
+		return meets
 	}
-	return verdictOf(*c.Overlap >= q.Users)
-}
-
-func (q Question) speed(c *Cell) Verdict {
-	switch {
-	case q.MinTPS == 0:
-		return Meets
-	case c.SlowestTPS == nil || c.Doubts.Has(standard.Decode):
-		return Unmeasured
-	}
-	return verdictOf(*c.SlowestTPS >= q.MinTPS)
-}
-
-func (q Question) wait(c *Cell) Verdict {
-	switch {
-	case q.MaxTTFT == 0:
-		return Meets
-	case c.LongestWait == nil || c.Doubts.Has(standard.TTFT):
-		return Unmeasured
-	}
-	return verdictOf(*c.LongestWait <= q.MaxTTFT)
-}
-
-func verdictOf(met bool) Verdict {
-	if met {
-		return Meets
-	}
-	return Misses
-}
-
-// soundSpeed is for ordering alone, where a speed that is unknown or doubted counts as the lowest.
-func (c *Cell) soundSpeed() float64 {
-	if c.Doubts.Has(standard.Decode) {
-		return 0
-	}
-	return records.OrZero(c.SlowestTPS)
+	return misses
 }
 
 type load struct {
@@ -192,18 +176,26 @@ func (l load) covers(other load) bool {
 	return l.users >= other.users && l.context >= other.context && (l.cold || !other.cold)
 }
 
-// nearer orders cells by how closely they bear on the question: those that cover it, lightest first,
-// and then the others, by how much of it they do cover. A load comes before any other that covers it and the question.
-func (q Question) nearer(a, b *Cell) int {
-	asked, x, y := q.load(), a.load(), b.load()
-	shared := func(l load) int { return min(l.users, asked.users) * min(l.context, asked.context) }
-	return cmp.Or(
-		first(x.covers(asked), y.covers(asked)),
-		cmp.Compare(shared(y), shared(x)),
-		first(x.cold == asked.cold, y.cold == asked.cold),
-		cmp.Compare(x.users*x.context, y.users*y.context),
-		cmp.Compare(x.users, y.users),
-	)
+// nearer orders loads by how closely they bear on l: those that cover it, lightest first, and then
+// the others, by how much of it they do cover. A load comes before any other that covers it and l.
+func (l load) nearer(x, y load) int {
+	if by := first(x.covers(l), y.covers(l)); by != 0 {
+		return by
+	}
+	if a, b := l.shared(x), l.shared(y); a != b {
+		return cmp.Compare(b, a)
+	}
+	if x.cold != y.cold {
+		return first(x.cold == l.cold, y.cold == l.cold)
+	}
+	if a, b := x.users*x.context, y.users*y.context; a != b {
+		return cmp.Compare(a, b)
+	}
+	return cmp.Compare(x.users, y.users)
+}
+
+func (l load) shared(other load) int {
+	return min(l.users, other.users) * min(l.context, other.context)
 }
 
 // first orders true before false.

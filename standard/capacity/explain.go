@@ -31,33 +31,34 @@ type Answer struct {
 
 // Explain puts a cell's verdict into numbers and words. No word of it is a publisher's.
 func (q Question) Explain(p Profile) Answer {
-	a := Answer{Verdict: q.judge(&p.Cell), People: p.Users}
+	b := new(p.Brief())
+	a := Answer{Verdict: verdicts[q.judge(b)], People: p.Users}
 	covers := p.load().covers(q.load())
 	a.Heavier = covers && p.load() != q.load()
 	if !covers || p.Status != standard.Measured {
-		a.Reason = q.withoutFigures(&p.Cell)
+		a.Reason = q.withoutFigures(&p.Cell, a.Verdict)
 		return a
 	}
-	if q.atOnce(&p.Cell) != Unmeasured {
+	if q.atOnce(b) != unmeasured {
 		a.AtOnce = p.Overlap
 	}
-	if p.SlowestTPS != nil && !p.Doubts.Has(standard.Decode) {
+	if b.hasSpeed {
 		if a.SlowestTPS = p.SlowestTPS; q.MinTPS > 0 {
 			a.Reached = countUntil(p.Speeds, func(speed float64) bool { return speed < q.MinTPS })
 		}
 	}
-	if p.LongestWait != nil && !p.Doubts.Has(standard.TTFT) {
+	if b.hasWait {
 		a.LongestWait = p.LongestWait
 		late := countUntil(p.Waits, func(wait float64) bool { return wait > q.MaxTTFT })
 		switch {
 		case q.MaxTTFT == 0:
-		case q.wait(&p.Cell) == Meets:
+		case q.wait(b) == meets:
 			a.InTime = &a.People
 		case *late < len(p.Waits): // a foreign record may give only its longest wait
 			a.InTime = late
 		}
 	}
-	a.Reason = strings.Join(q.sentences(p, a), " ")
+	a.Reason = strings.Join(q.sentences(p, b, a), " ")
 	return a
 }
 
@@ -68,7 +69,7 @@ func countUntil(values []float64, stop func(float64) bool) *int {
 	return new(len(values))
 }
 
-func (q Question) sentences(p Profile, a Answer) (all []string) {
+func (q Question) sentences(p Profile, b *Brief, a Answer) (all []string) {
 	say := func(format string, args ...any) { all = append(all, fmt.Sprintf(format, args...)) }
 	of := func(n int) string { return whole(n) + " of " + whole(p.Users) }
 	lacks := func(figure standard.Figure, what string) {
@@ -90,19 +91,19 @@ func (q Question) sentences(p Profile, a Answer) (all []string) {
 	switch {
 	case a.InTime != nil:
 		say("%s had their first token within %s s.", of(*a.InTime), exactly(q.MaxTTFT))
-	case q.wait(&p.Cell) == Misses:
+	case q.wait(b) == misses:
 		say("Not all %s had their first token within %s s: the longest wait was %s s.", whole(p.Users), exactly(q.MaxTTFT), roundedUp(*p.LongestWait))
 	case q.MaxTTFT > 0:
 		lacks(standard.TTFT, "the longest wait")
 	}
-	switch atOnce := q.atOnce(&p.Cell); {
-	case atOnce == Misses:
+	switch atOnce := q.atOnce(b); {
+	case atOnce == misses:
 		say("Only %s were being answered at any one time.", of(*p.Overlap))
-	case atOnce == Unmeasured && p.Doubts.Has(standard.Decode) && p.Doubts.Has(standard.TTFT):
+	case !b.timed:
 		if len(all) == 0 {
 			lacks(standard.Decode, "its timings")
 		}
-	case atOnce == Unmeasured:
+	case atOnce == unmeasured:
 		say("The record does not say how many were answered at once.")
 	case len(all) == 0:
 		say("%s got an answer.", of(p.Users))
@@ -118,9 +119,9 @@ var limits = map[string]string{
 	standard.CacheLimit:    "the documents did not stay in the cache",
 }
 
-func (q Question) withoutFigures(c *Cell) string {
+func (q Question) withoutFigures(c *Cell, verdict Verdict) string {
 	limit := cmp.Or(limits[c.Limit], "the record does not say which")
-	if q.judge(c) == Misses {
+	if verdict == Misses {
 		return fmt.Sprintf("It met a limit with this very load: %s.", limit)
 	}
 	nearest := "The nearest cell is " + c.load().String()

@@ -12,8 +12,8 @@ import (
 	"github.com/assaybench/assay/standard"
 )
 
-// A Cell is as much of a record as decides a question. It is small, so that every record's can be
-// read for each question. Each figure is that of its worst sample, and nil if any sample lacks it.
+// A Cell is as much of a record as decides a question.
+// Each figure is that of its worst sample, and nil if any sample lacks it.
 type Cell struct {
 	Place int64 `json:"-"` // the caller's number for the record; a newer one has a higher
 	// Series is equal in the cells of one setup, and Ranking in those that were measured by the same rules.
@@ -32,6 +32,34 @@ type Cell struct {
 	LongestWait *float64 `json:"longest_wait,omitzero"` // for the first token, in seconds
 	Overlap     *int     `json:"overlap,omitzero"`
 	Unanswered  int      `json:"unanswered,omitzero"` // people whose request failed
+}
+
+// A Brief is a [Cell] with its doubts applied. It is small and holds no pointer, so that every record's can be read for each question.
+type Brief struct {
+	Place int64
+
+	load
+	ranking     int64
+	speed, wait float64 // a speed that is unknown or doubted is 0, and so orders as the lowest
+	overlap     int
+
+	recomputed, measured, limited, answered bool
+	timed, hasSpeed, hasWait, hasOverlap    bool // known, and not doubted
+}
+
+// Brief gives the cell as a question weighs it.
+func (c *Cell) Brief() Brief {
+	// Overlap comes from the times of first and last tokens, so it falls when neither can be believed.
+	timed := !c.Doubts.Has(standard.Decode) || !c.Doubts.Has(standard.TTFT)
+	b := Brief{
+		Place: c.Place, load: c.load(), ranking: c.Ranking, wait: records.OrZero(c.LongestWait), overlap: records.OrZero(c.Overlap),
+		recomputed: c.Recomputed, measured: c.Status == standard.Measured, limited: c.Status == standard.Limited, answered: c.Unanswered == 0,
+		timed: timed, hasOverlap: timed && c.Overlap != nil, hasWait: c.LongestWait != nil && !c.Doubts.Has(standard.TTFT),
+	}
+	if c.SlowestTPS != nil && !c.Doubts.Has(standard.Decode) {
+		b.speed, b.hasSpeed = *c.SlowestTPS, true
+	}
+	return b
 }
 
 // Inferred is the status of a cell that was not run, because of another's limit.
