@@ -24,11 +24,16 @@ func TestOperatorEndsKeysAndTakesDown(t *testing.T) {
 	operator.says(operator.ok(admin("rotate "+key+" --key spare.pem")...), key+`.*revoked`, `Enrolled the key \w{12} in its place`)
 	operator.refuses(2, admin("revoke "+key), "already revoked")
 	operator.refuses(2, admin("revoke "+key+" --compromised-at yesterday"), "2026-10-18")
-	third := keyedMachine(t) // a thief who rotates twice leaves no working key that the stolen one enrolled itself
-	operator.write("third.pem", []byte(third.ok("key", "show")))
-	operator.ok(admin("rotate " + spare.keyDigest() + " --key third.pem")...)
-	operator.fails(0, admin("revoke "+key+" --compromised-at 2020-01-02 --json"), `"compromised_at": "2020-01-02T00:00:00Z"`, "brought in the key "+third.keyDigest()[:12])
+	operator.says(operator.ok(admin("revoke "+key+" --compromised-at 2020-01-02 --json")...), `"compromised_at": "2020-01-02T00:00:00Z"`)
 	operator.says(string(get(t, url+"/api/v1/records/"+sampleID)), "key-compromised")
+
+	// A thief who rotates twice leaves no working key that the stolen one enrolled itself.
+	thief := newMachine(t)
+	thief.ok("join", url, "--invite", strings.TrimSpace(operator.ok(admin("invite Robbed")...)))
+	stolen := thief.keyDigest()
+	thief.ok("key", "rotate")
+	thief.ok("key", "rotate")
+	operator.fails(0, admin("revoke "+stolen+" --compromised-at 2020-01-02"), "brought in the key "+thief.keyDigest()[:12])
 
 	operator.refuses(2, admin("takedown "+sampleID), "--reason")
 	operator.says(operator.ok(admin("takedown "+sampleID+" --reason Secret --dry-run")...), `^Would take down the record \w{64}`)
