@@ -7,11 +7,12 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/assaybench/assay/client/internal/logstate"
 	"github.com/assaybench/assay/client/internal/mirrordir"
+	"github.com/assaybench/assay/client/internal/scratch"
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
-	"github.com/assaybench/assay/records/signing"
 	"github.com/assaybench/assay/standard"
 )
 
@@ -46,6 +47,7 @@ type Mirrored struct {
 
 // A mirror is one run. It trusts nothing from an earlier one but the checkpoint: files are used again
 // only by their hashes, so a run that is killed leaves nothing to repair, and every run audits all.
+// Whatever grows with the server is in a scratch file.
 type mirror struct {
 	MirrorOptions
 	ctx    context.Context
@@ -53,25 +55,19 @@ type mirror struct {
 	dir    *mirrordir.Dir
 	result Mirrored
 
-	// The log so far. It grows while the audit runs.
-	events    []event
-	state     *ledger.State
-	indexes   map[string]int64 // of the last entry about each key, record file or removed file
-	endings   map[string]event // the withdrawal of each record file
-	enrols    map[string]event // by key
-	takedowns map[string]event // by what was removed
-	carried   map[string]int64 // the first entry to list each artifact
+	scratch *scratch.File
+	state   *logstate.State // the log so far, which grows while the audit runs
 
 	// What the entries up to some point have been found to name.
-	keys      map[string]*signing.PublicKey
-	reasons   map[string]string // by statement
-	statement int               // the next entry whose key and statement are to be audited
-	before    *ledger.State     // of the entries whose records have been audited
-	listings  map[string]listing
-	traces    map[string]traceOwner
-	promises  map[string]promise // by statement
-	announced map[run]event      // the first
-	results   map[run][]result   // of announced runs, oldest first
+	statement int64                  // the next entry whose key and statement are to be audited
+	keys      scratch.Table[[]byte]  // as PEM
+	reasons   scratch.Table[string]  // by statement
+	promises  scratch.Table[[]byte]  // the predicate of each announcement, by statement
+	announced scratch.Table[int64]   // the first entry to announce each run
+	replayed  int64                  // the next entry whose record is to be audited
+	listings  scratch.Table[listing] // by record file
+	traces    scratch.Table[traceOwner]
+	results   scratch.Groups[result] // of announced runs, by run and entry
 }
 
 // Mirror copies the server into a folder, fetching only the files that are not there, and audits all of it:
@@ -83,38 +79,46 @@ type mirror struct {
 func (c *Client) Mirror(ctx context.Context, dir string, options MirrorOptions) (*Mirrored, error) {
 	patient := *c
 	patient.patience[busy] = max(c.patience[busy], mirrorPatience)
-	m := &mirror{
-		MirrorOptions: options, ctx: ctx, c: &patient, state: ledger.NewState(), before: ledger.NewState(),
-		indexes: map[string]int64{}, endings: map[string]event{}, enrols: map[string]event{}, takedowns: map[string]event{},
-		keys: map[string]*signing.PublicKey{}, reasons: map[string]string{}, listings: map[string]listing{}, traces: map[string]traceOwner{},
-		carried: map[string]int64{}, promises: map[string]promise{}, announced: map[run]event{}, results: map[run][]result{},
-	}
+	m := &mirror{MirrorOptions: options, ctx: ctx, c: &patient}
 	var err error
 	if m.dir, err = mirrordir.Open(dir); err != nil {
 		return &m.result, fmt.Errorf("%w: %w; choose another with --out", ErrMirrorFolder, err)
 	}
 	defer m.dir.Close()
-	// The last replay is for what was published while the lists were read.
-	for _, step := range []func() error{m.catchUp, m.auditLists, m.auditKeys, m.auditEvents, m.auditAnnouncements, m.auditTakedowns, m.replay} {
-		if err := step(); err != nil {
-			return &m.result, err
-		}
-	}
-	m.count()
-	return &m.result, nil
+	return &m.result, scratch.Run(m.dir.Path(mirrordir.Scratch), m.run)
 }
 
-func (m *mirror) count() {
+func (m *mirror) run(f *scratch.File) error {
+	m.scratch, m.state = f, logstate.New(f)
+	m.keys, m.reasons, m.promises, m.announced = scratch.New[[]byte](f), scratch.New[string](f), scratch.New[[]byte](f), scratch.New[int64](f)
+	m.listings, m.traces, m.results = scratch.New[listing](f), scratch.New[traceOwner](f), scratch.NewGroups[result](f)
+	// The last replay is for what was published while the lists were read.
+	for _, step := range []func() error{m.catchUp, m.auditLists, m.auditKeys, m.auditEvents, m.auditAnnouncements, m.auditTakedowns, m.replay, m.count} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (m *mirror) count() error {
 	r := &m.result
 	r.States = map[string]int{ledger.Current: 0, ledger.Superseded: 0, ledger.Withdrawn: 0}
 	r.Evidence = map[string]int{standard.Recomputed: 0, standard.Reported: 0, standard.Unavailable: 0}
-	for _, record := range m.state.Records {
-		row := m.row(record)
-		r.States[row.State]++
-		r.Evidence[row.Evidence]++
+	for record := range m.state.Records() {
+		if err := m.ctx.Err(); err != nil {
+			return err
+		}
+		r.States[record.State()]++
+		r.Evidence[m.level(record)]++
 	}
-	r.Keys = len(m.state.Keys)
+	for range m.state.Keys() {
+		r.Keys++
+	}
+	return nil
 }
+
+func (m *mirror) event(index int64) event { return event{m.state.Entry(index), index} }
 
 // refresh brings the log up to date, with its keys and statements.
 func (m *mirror) refresh() error {
@@ -144,20 +148,10 @@ func (m *mirror) audit(what string, update, check func() error, concerns func() 
 		if err := update(); err != nil {
 			return err
 		}
-		if !m.touched(since, concerns()...) {
+		if !m.state.Touched(since, concerns()...) {
 			return m.fault(what, fault)
 		}
 	}
-}
-
-// touched reports whether the log says anything of these digests from an index on.
-func (m *mirror) touched(since int64, digests ...string) bool {
-	for _, digest := range digests {
-		if index, logged := m.indexes[digest]; logged && index >= since {
-			return true
-		}
-	}
-	return false
 }
 
 // isServersFault tells a wrong or missing answer about what the log holds from a failure that may pass.
@@ -207,5 +201,3 @@ func (m *mirror) keep(name string, data []byte) error {
 	}
 	return err
 }
-
-func (m *mirror) removed(digest string) bool { return m.state.CheckKept(digest) != nil }

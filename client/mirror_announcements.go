@@ -4,49 +4,48 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/assaybench/assay/client/internal/scratch"
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/standard"
 )
 
-// A run is all that a record must share with an announcement to count for it.
-type run struct{ publisher, id, protocol, plan, setup string }
+// runKey is all that a record must share with an announcement to count for it.
+func runKey(publisher, id, protocol, plan, setup string) string {
+	return records.Digest(encode([]string{publisher, id, protocol, plan, setup}))
+}
 
-// A promise is an announcement that has been verified.
-type promise struct {
-	run  run
-	said *records.Announcement
+func announcedRun(e ledger.Entry, said *records.Announcement) string {
+	return runKey(e.Publisher, said.RunID, said.ProtocolSHA256, e.Subject, said.SetupSHA256)
 }
 
 // A result is a record of a run.
 type result struct {
-	digest, root, cell, status string
+	Digest, Root, Cell, Status string
 }
 
 // noteResult keeps a recomputed record for the account of its run, and returns the first announcement that it counts for.
 func (m *mirror) noteResult(e event, evidence *standard.Evidence) (statement string) {
 	o := evidence.Outcome
-	of := run{e.Publisher, o.RunID, o.ProtocolSHA256, o.PlanSHA256, evidence.RunSetup()}
+	run := runKey(e.Publisher, o.RunID, o.ProtocolSHA256, o.PlanSHA256, evidence.RunSetup())
 	r := result{e.Subject, evidence.Root, o.Cell.ID(), evidence.Status()}
-	if r.status == standard.Measured {
-		r.status = api.Published
+	if r.Status == standard.Measured {
+		r.Status = api.Published
 	}
-	first, announced := m.announced[of]
-	if !announced || first.index > m.carried[r.root] {
+	first, announced := m.announced.Get(run)
+	if !announced || first > m.state.FirstCarried(r.Root) {
 		return ""
 	}
-	if !slices.Contains(m.results[of], r) {
-		m.results[of] = append(m.results[of], r)
-	}
-	return first.Statement
+	m.results.Of(run).Put(scratch.Number(e.index), r)
+	return m.state.Entry(first).Statement
 }
 
 // checkAnnounced compares the announcement that a record is shown with to the one that it counts for.
 func (m *mirror) checkAnnounced(r *ledger.Record, stated *api.Announced, due string) error {
 	shown := records.OrZero(stated)
-	if stated != nil && m.removed(shown.Statement) && shown.LogIndex >= 0 && shown.LogIndex < r.Index {
-		if e := m.events[shown.LogIndex]; e.Kind == ledger.KindAnnounce && e.Statement == shown.Statement && e.Publisher == r.Publisher {
+	if stated != nil && m.state.Removed(shown.Statement) && shown.LogIndex < r.Index {
+		if e := m.state.Entry(shown.LogIndex); e.Kind == ledger.KindAnnounce && e.Statement == shown.Statement && e.Publisher == r.Publisher {
 			return nil // what it said can no longer be read
 		}
 	}
@@ -57,7 +56,7 @@ func (m *mirror) checkAnnounced(r *ledger.Record, stated *api.Announced, due str
 }
 
 // listAnnouncements notes the statements that the server lists, each of which the log must announce.
-func (m *mirror) listAnnouncements(listed map[string]bool) error {
+func (m *mirror) listAnnouncements(listed scratch.Table[bool]) error {
 	const list = "/api/v1/announcements"
 	for after := ""; ; {
 		var page api.Announcements
@@ -67,16 +66,16 @@ func (m *mirror) listAnnouncements(listed map[string]bool) error {
 			return err
 		}
 		for _, a := range page.Announcements {
-			if listed[a.Statement] {
+			if listed.Has(a.Statement) {
 				return m.fault(list, untruef("the statement %.64s is listed twice", a.Statement))
 			}
-			listed[a.Statement] = true
+			listed.Put(a.Statement, true)
 			if a.LogIndex >= m.state.Size() {
 				if err := m.refresh(); err != nil {
 					return err
 				}
 			}
-			if a.LogIndex < 0 || a.LogIndex >= m.state.Size() || m.events[a.LogIndex].Kind != ledger.KindAnnounce || m.events[a.LogIndex].Statement != a.Statement {
+			if e := m.state.Entry(a.LogIndex); e.Kind != ledger.KindAnnounce || e.Statement != a.Statement {
 				return m.fault(list, untruef("the statement %.64s is listed, and entry %d does not announce it", a.Statement, a.LogIndex))
 			}
 		}
@@ -89,17 +88,18 @@ func (m *mirror) listAnnouncements(listed map[string]bool) error {
 
 // auditAnnouncements checks that none is hidden, and that each of their cells is accounted for as the records have it.
 func (m *mirror) auditAnnouncements() error {
-	since, listed := m.state.Size(), map[string]bool{}
+	since, listed := m.state.Size(), scratch.New[bool](m.scratch)
 	if err := m.listAnnouncements(listed); err != nil {
 		return err
 	}
-	for _, e := range m.events[:since] {
+	for index := range since {
+		e := m.event(index)
 		if e.Kind != ledger.KindAnnounce {
 			continue
 		}
 		concerns := []string{e.Statement, e.Key}
 		check := func() error {
-			if !listed[e.Statement] {
+			if !listed.Has(e.Statement) {
 				return untruef("it is hidden: the log announces it, and it is not listed")
 			}
 			return m.checkAccount(e, &concerns)
@@ -116,10 +116,15 @@ func (m *mirror) auditAnnouncements() error {
 
 // checkAccount compares what the server makes of an announcement with the records of its run, and adds those to concerns.
 func (m *mirror) checkAccount(e event, concerns *[]string) error {
-	p, read := m.promises[e.Statement]
-	if !read || m.removed(e.Statement) {
+	predicate, read := m.promises.Get(e.Statement)
+	if !read || m.state.Removed(e.Statement) {
 		return nil
 	}
+	act, err := records.ParseAct(records.AnnouncePredicate, predicate)
+	if err != nil {
+		return err
+	}
+	said := act.(*records.Announcement)
 	var stated api.Announcement
 	if err := m.c.getJSON(m.ctx, "/api/v1/announcements/"+e.Statement, maxListBytes, &stated); err != nil {
 		return err
@@ -129,24 +134,24 @@ func (m *mirror) checkAccount(e event, concerns *[]string) error {
 			*concerns = append(*concerns, m.concerns(r.SHA256)...)
 		}
 	}
-	logged := api.Announced{Statement: e.Statement, Publisher: e.Publisher, LogIndex: e.index, Time: e.Time, KeyCompromised: m.state.Keys[e.Key].Doubted(e.Time)}
-	if err := differ(stated, api.NewAnnouncement(logged, p.said, stated.Cells)); err != nil {
+	logged := api.Announced{Statement: e.Statement, Publisher: e.Publisher, LogIndex: e.index, Time: e.Time, KeyCompromised: m.state.Doubted(e.Entry)}
+	if err := differ(stated, api.NewAnnouncement(logged, said, stated.Cells)); err != nil {
 		return err
 	}
-	cells := standard.Cells(p.said.Plan)
+	cells := standard.Cells(said.Plan)
 	if len(stated.Cells) != len(cells) {
 		return untruef("it accounts for %d cells, and the plan has %d", len(stated.Cells), len(cells))
 	}
 	results := map[string][]result{}
-	for _, r := range m.results[p.run] {
-		if m.carried[r.root] > e.index {
-			results[r.cell] = append(results[r.cell], r)
+	for _, r := range m.results.Of(announcedRun(e.Entry, said)).All() {
+		if m.state.FirstCarried(r.Root) > e.index {
+			results[r.Cell] = append(results[r.Cell], r)
 		}
 	}
 	for i, cell := range cells {
 		// Only its evidence says which run a record is of.
 		if slices.ContainsFunc(stated.Cells[i].Records, func(shown api.AccountedRecord) bool {
-			r := m.state.Records[shown.SHA256]
+			r := m.state.Record(shown.SHA256)
 			return r != nil && r.Publisher == e.Publisher && m.state.Unavailable(r)
 		}) {
 			continue
@@ -162,11 +167,11 @@ func (m *mirror) checkAccount(e event, concerns *[]string) error {
 func (m *mirror) account(cell string, results []result) api.Account {
 	account := api.Account{Cell: cell, Status: api.Missing}
 	for _, r := range results {
-		row := m.row(m.state.Records[r.digest])
-		if r.root == results[0].root {
-			account.Status, account.State = r.status, row.State
+		row := m.row(m.state.Record(r.Digest))
+		if r.Root == results[0].Root {
+			account.Status, account.State = r.Status, row.State
 		}
-		account.Records = append(account.Records, api.AccountedRecord{ID: row.ID, SHA256: r.digest, State: row.State, Evidence: row.Evidence, Successor: row.Successor})
+		account.Records = append(account.Records, api.AccountedRecord{ID: row.ID, SHA256: r.Digest, State: row.State, Evidence: row.Evidence, Successor: row.Successor})
 	}
 	return account
 }

@@ -3,11 +3,11 @@ package client
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
 
+	"github.com/assaybench/assay/client/internal/scratch"
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
@@ -17,28 +17,36 @@ import (
 
 const pageSize = "250"
 
+// level is what a record's evidence is now.
+func (m *mirror) level(r *ledger.Record) string {
+	if m.state.Unavailable(r) {
+		return standard.Unavailable
+	}
+	return r.Evidence
+}
+
 // row is the line that a record should have in a list.
 func (m *mirror) row(r *ledger.Record) Row {
-	row := Row{Summary: standard.Summary{ID: r.ID}, State: r.State(), Successor: r.Successor, KeyCompromised: m.state.Keys[r.Key].Doubted(r.Time)}
-	row.Publication = api.Publication{SHA256: r.Subject, Evidence: r.Evidence, SubmittedBy: r.Publisher, KeyDigest: r.Key, PublishedAt: r.Time, LogIndex: r.Index}
-	if m.state.Unavailable(r) {
-		row.Evidence = standard.Unavailable
-	}
-	if l, read := m.listings[r.Subject]; read && !m.removed(r.Subject) {
-		row.Summary, row.Publisher, row.Claimed = l.summary, l.named, l.named != "" && !r.Own
+	row := Row{Summary: standard.Summary{ID: r.ID}, State: r.State(), Successor: r.Successor, KeyCompromised: m.state.Doubted(r.Entry)}
+	row.Publication = api.Publication{SHA256: r.Subject, Evidence: m.level(r), SubmittedBy: r.Publisher, KeyDigest: r.Key, PublishedAt: r.Time, LogIndex: r.Index}
+	if l, read := m.listings.Get(r.Subject); read && !m.state.Removed(r.Subject) {
+		row.Summary, row.Publisher, row.Claimed = l.Summary, l.Named, l.Named != "" && !r.Own
 	}
 	return row
 }
 
 func (m *mirror) fate(r *ledger.Record) api.Fate {
 	fate := api.Fate{Supersedes: r.Supersedes, Correction: r.Correction}
-	if e, withdrawn := m.endings[r.Subject]; withdrawn {
+	if index, withdrawn := m.state.Withdrawal(r.Subject); withdrawn {
+		e := m.event(index)
 		fate.Withdrawal = new(e.notice())
-		fate.Withdrawal.Reason, fate.Withdrawal.KeyCompromised = m.reasons[e.Statement], m.state.Keys[e.Key].Doubted(e.Time)
+		if fate.Withdrawal.KeyCompromised = m.state.Doubted(e.Entry); !m.state.Removed(e.Statement) {
+			fate.Withdrawal.Reason = m.reasons.At(e.Statement)
+		}
 	}
 	for _, digest := range append([]string{r.Subject}, r.Files()...) {
-		if e, removed := m.takedowns[digest]; removed {
-			fate.Takedowns = append(fate.Takedowns, e.notice())
+		if index, removed := m.state.Takedown(digest); removed {
+			fate.Takedowns = append(fate.Takedowns, m.event(index).notice())
 		}
 	}
 	slices.SortFunc(fate.Takedowns, func(a, b Notice) int { return cmp.Compare(a.LogIndex, b.LogIndex) })
@@ -47,8 +55,13 @@ func (m *mirror) fate(r *ledger.Record) api.Fate {
 
 // concerns lists everything that an entry must be about to change what is shown of a record file.
 func (m *mirror) concerns(digest string) []string {
-	r, ending := records.OrZero(m.state.Records[digest]), m.endings[digest]
-	return append([]string{digest, r.Key, ending.Key, ending.Statement}, r.Files()...)
+	r := records.OrZero(m.state.Record(digest))
+	concerns := append(r.Files(), digest, r.Key)
+	if index, withdrawn := m.state.Withdrawal(digest); withdrawn {
+		ending := m.state.Entry(index)
+		concerns = append(concerns, ending.Key, ending.Statement)
+	}
+	return concerns
 }
 
 // settle reports a fault in a list that was begun at a size of the log, unless what it concerns has changed since.
@@ -56,76 +69,93 @@ func (m *mirror) settle(since int64, what string, fault error, concerns func() [
 	if fault == nil {
 		return nil
 	}
-	if err := m.refresh(); err != nil || m.touched(since, concerns()...) {
+	if err := m.refresh(); err != nil || m.state.Touched(since, concerns()...) {
 		return err
 	}
 	return m.fault(what, fault)
 }
 
+// A listAudit is what the lists should hold at one size of the log.
+type listAudit struct {
+	since    int64
+	filters  scratch.Table[string] // of every list, by itself
+	listed   scratch.Groups[bool]  // by filter and record file: false while it is due, and true once it is seen
+	reported scratch.Table[bool]   // a record is reported once, whatever lists it is in
+}
+
 // auditLists checks that nothing is hidden from, added to or misstated in the lists by state, publisher and signer.
 func (m *mirror) auditLists() error {
-	lists := map[string][]string{"": nil, "state=all": nil, "state=" + ledger.Superseded: nil, "state=" + ledger.Withdrawn: nil}
+	a := listAudit{m.state.Size(), scratch.New[string](m.scratch), scratch.NewGroups[bool](m.scratch), scratch.New[bool](m.scratch)}
+	expect := func(filters ...string) {
+		for _, filter := range filters {
+			a.filters.Put(filter, filter)
+		}
+	}
 	by := func(filter, name string) string {
 		return url.Values{"state": {"all"}, filter: {api.Fold(name)}}.Encode()
 	}
-	for _, key := range m.state.Keys {
-		lists[by("publisher", key.Publisher)], lists[by("submitted_by", key.Publisher)] = nil, nil
+	expect("", "state=all", "state="+ledger.Superseded, "state="+ledger.Withdrawn)
+	for _, key := range m.state.Keys() {
+		expect(by("publisher", key.Publisher), by("submitted_by", key.Publisher))
 	}
-	for _, digest := range slices.Sorted(maps.Keys(m.state.Records)) {
-		row := m.row(m.state.Records[digest])
-		queries := []string{"state=all", "state=" + row.State, by("submitted_by", row.SubmittedBy)}
+	for record := range m.state.Records() {
+		if err := m.ctx.Err(); err != nil {
+			return err
+		}
+		row := m.row(record)
+		filters := []string{"state=" + row.State, "state=all", by("submitted_by", row.SubmittedBy), by("publisher", row.SubmittedBy)}
 		if row.State == ledger.Current {
-			queries[1] = "" // as a reader sees it first
+			filters[0] = "" // as a reader sees it first
 		}
-		for _, name := range []string{row.SubmittedBy, row.Publisher} {
-			if name != "" {
-				queries = append(queries, by("publisher", name))
-			}
+		if row.Publisher != "" {
+			filters = append(filters, by("publisher", row.Publisher))
+			expect(by("publisher", row.Publisher))
 		}
-		for _, query := range slices.Compact(queries) {
-			lists[query] = append(lists[query], digest)
+		for _, filter := range slices.Compact(filters) {
+			a.listed.Of(filter).Put(row.SHA256, false)
 		}
 	}
-	since, reported := m.state.Size(), map[string]bool{}
-	for _, query := range slices.Sorted(maps.Keys(lists)) {
-		if err := m.auditList(query, lists[query], since, reported); err != nil {
+	for _, filter := range a.filters.All() {
+		if err := m.auditList(a, filter); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// auditList compares a list with the sorted digests that it should have. A record is reported once, whatever lists it is in.
-func (m *mirror) auditList(filter string, due []string, since int64, reported map[string]bool) error {
-	list := "/api/v1/records"
+// auditList compares a list with the records that it should have.
+func (m *mirror) auditList(a listAudit, filter string) error {
+	list, listed := "/api/v1/records", a.listed.Of(filter)
 	if filter != "" {
 		list += "?" + filter
 	}
 	report := func(digest string, fault error) error {
-		_, read := m.listings[digest]
-		if unread := m.state.Records[digest] != nil && !read && !m.removed(digest); fault == nil || reported[digest] || unread {
+		if fault == nil || a.reported.Has(digest) {
+			return nil
+		}
+		if m.state.Record(digest) != nil && !m.listings.Has(digest) && !m.state.Removed(digest) {
 			return nil // one whose file could not be read is new, or a fault already
 		}
-		reported[digest] = true
-		return m.settle(since, m.name(digest)+" in "+list, fault, func() []string { return m.concerns(digest) })
+		a.reported.Put(digest, true)
+		return m.settle(a.since, m.name(digest)+" in "+list, fault, func() []string { return m.concerns(digest) })
 	}
 
 	query, _ := url.ParseQuery(filter) // ours
 	query.Set("limit", pageSize)
-	for seen := map[string]bool{}; ; {
+	for {
 		page, err := m.c.List(m.ctx, query)
 		if err != nil {
 			return err
 		}
 		for _, row := range page.Records {
-			if seen[row.SHA256] {
+			seen, due := listed.Get(row.SHA256)
+			if seen {
 				return m.fault(m.name(row.SHA256)+" in "+list, untruef("it is listed twice"))
 			}
-			seen[row.SHA256] = true
+			listed.Put(row.SHA256, true)
 			fault := untruef("it is listed, and the log does not put it there")
-			if r := m.state.Records[row.SHA256]; r != nil {
-				_, belongs := slices.BinarySearch(due, row.SHA256)
-				if wrong := differ(row, m.row(r)); wrong != nil || belongs {
+			if r := m.state.Record(row.SHA256); r != nil {
+				if wrong := differ(row, m.row(r)); wrong != nil || due {
 					fault = wrong
 				}
 			}
@@ -133,22 +163,24 @@ func (m *mirror) auditList(filter string, due []string, since int64, reported ma
 				return err
 			}
 		}
-		if page.Next != nil && len(page.Records) > 0 {
-			query.Set("cursor", *page.Next)
-			continue
+		if page.Next == nil || len(page.Records) == 0 {
+			break
 		}
-		for _, digest := range slices.DeleteFunc(due, func(digest string) bool { return seen[digest] }) {
+		query.Set("cursor", *page.Next)
+	}
+	for digest, seen := range listed.All() {
+		if !seen {
 			if err := report(digest, untruef("it is hidden: the log puts it there, and it is not listed")); err != nil {
 				return err
 			}
 		}
-		return nil
 	}
+	return nil
 }
 
 // auditKeys checks the list of keys, which is in the order of their enrolment.
 func (m *mirror) auditKeys() error {
-	since, seen := m.state.Size(), map[string]bool{}
+	since, seen := m.state.Size(), scratch.New[bool](m.scratch)
 	report := func(digest string, fault error) error {
 		return m.settle(since, fmt.Sprintf("key %.12s in /api/v1/keys", digest), fault, func() []string { return []string{digest} })
 	}
@@ -158,10 +190,10 @@ func (m *mirror) auditKeys() error {
 			return err
 		}
 		for _, info := range page.Keys {
-			if seen[info.Digest] {
+			if seen.Has(info.Digest) {
 				return m.fault("/api/v1/keys", untruef("key %.12s is listed twice", info.Digest))
 			}
-			seen[info.Digest] = true
+			seen.Put(info.Digest, true)
 			if err := report(info.Digest, m.checkKeyInfo(info)); err != nil {
 				return err
 			}
@@ -171,8 +203,8 @@ func (m *mirror) auditKeys() error {
 		}
 		after = fmt.Sprintf("&after=%d", *page.Next)
 	}
-	for _, digest := range slices.Sorted(maps.Keys(m.enrols)) {
-		if !seen[digest] {
+	for digest := range m.state.Keys() {
+		if !seen.Has(digest) {
 			if err := report(digest, untruef("it is hidden: the log enrols it, and it is not listed")); err != nil {
 				return err
 			}
@@ -182,15 +214,15 @@ func (m *mirror) auditKeys() error {
 }
 
 func (m *mirror) checkKeyInfo(info KeyInfo) error {
-	k, e := m.state.Keys[info.Digest], m.enrols[info.Digest]
-	if k == nil {
+	k, enrolled := m.state.Key(info.Digest)
+	if !enrolled {
 		return untruef("it is listed, and the log does not enrol it")
 	}
 	if key, err := signing.ParsePublicKey([]byte(info.PublicKey)); err != nil || key.Digest() != k.Digest {
 		return untruef("the server gives another key in its place")
 	}
-	want := KeyInfo{Digest: k.Digest, Publisher: k.Publisher, PublicKey: info.PublicKey, EnrolledAt: k.EnrolledAt, LogIndex: e.index, RevokedAt: k.RevokedAt, CompromisedAt: k.CompromisedAt}
-	if e.Key != e.Subject {
+	want := KeyInfo{Digest: k.Digest, Publisher: k.Publisher, PublicKey: info.PublicKey, EnrolledAt: k.EnrolledAt, LogIndex: k.Index, RevokedAt: k.RevokedAt, CompromisedAt: k.CompromisedAt}
+	if e := m.state.Entry(k.Index); e.Key != e.Subject {
 		want.Replaces = e.Key
 	}
 	return differ(info, want)
@@ -215,8 +247,8 @@ func (m *mirror) auditEvents() error {
 			if stated.Index != next {
 				return m.fault("/api/v1/events", untruef("it has entry %d where entry %d belongs", stated.Index, next))
 			}
-			e := m.events[next]
-			want := api.Event{Index: next, Entry: e.Entry, KeyCompromised: records.OrZero(m.state.Keys[e.Key]).Doubted(e.Time)}
+			e := m.state.Entry(next)
+			want := api.Event{Index: next, Entry: e, KeyCompromised: m.state.Doubted(e)}
 			if err := m.settle(since, fmt.Sprintf("entry %d in /api/v1/events", next), differ(stated, want), func() []string { return []string{e.Key} }); err != nil {
 				return err
 			}
@@ -228,7 +260,7 @@ func (m *mirror) auditEvents() error {
 
 // auditTakedowns checks that the server has stopped serving what it says that it removed.
 func (m *mirror) auditTakedowns() error {
-	for _, digest := range slices.Sorted(maps.Keys(m.takedowns)) {
+	for digest := range m.state.Takedowns() {
 		for _, route := range []string{"/api/v1/records/" + digest + "/record.json", "/api/v1/artifacts/" + digest, "/api/v1/statements/" + digest} {
 			data, err := m.c.get(m.ctx, route, records.MaxArtifactBytes)
 			// Another record may have this digest as its id.

@@ -25,7 +25,7 @@ func (m *mirror) readLog() error {
 	if err := m.continues(log); err != nil {
 		return err
 	}
-	source := &keptTiles{tiles: tiles{ctx: m.ctx, c: m.c}, m: m, edge: map[tlog.Tile][]byte{}}
+	source := &keptTiles{tiles: tiles{ctx: m.ctx, c: m.c}, m: m}
 	for m.state.Size() < log.Size {
 		first := m.state.Size() / ledger.TileWidth * ledger.TileWidth
 		tile := tlog.Tile{H: ledger.TileHeight, L: ledger.EntryLevel, N: first / ledger.TileWidth, W: int(min(ledger.TileWidth, log.Size-first))}
@@ -102,54 +102,33 @@ func (m *mirror) readTile(tree tlog.Tree, tile tlog.Tile, source *keptTiles) err
 
 func (m *mirror) apply(leaf []byte) error {
 	entry, err := ledger.ParseEntry(leaf)
-	e := event{entry, m.state.Size()}
 	if err != nil {
-		return fmt.Errorf("entry %d of the log of %s: %w", e.index, m.c.shown, err)
+		return fmt.Errorf("entry %d of the log of %s: %w", m.state.Size(), m.c.shown, err)
 	}
 	if err := m.state.Apply(entry); err != nil {
 		return m.c.untrue("%w", oneLine{err})
 	}
-	if m.events = append(m.events, e); e.Kind != ledger.KindAnnounce {
-		m.indexes[e.Subject] = e.index
+	if entry.Kind != ledger.KindTakedown {
+		return nil
 	}
-	for _, digest := range e.Supersedes {
-		m.indexes[digest] = e.index
+	removed, err := m.dir.Remove(entry.Subject)
+	if removed {
+		m.result.Removed++
 	}
-	switch e.Kind {
-	case ledger.KindEnrol:
-		m.enrols[e.Subject] = e
-	case ledger.KindRecord:
-		delete(m.endings, e.Subject) // a third party's
-		for _, digest := range e.Files() {
-			if _, seen := m.carried[digest]; !seen {
-				m.carried[digest] = e.index
-			}
-		}
-	case ledger.KindWithdraw:
-		m.endings[e.Subject] = e
-	case ledger.KindTakedown:
-		m.takedowns[e.Subject] = e
-		delete(m.reasons, e.Subject)
-		removed, err := m.dir.Remove(e.Subject)
-		if removed {
-			m.result.Removed++
-		}
-		return err
-	}
-	return nil
+	return err
 }
 
-// keptTiles copies the tiles of hashes that tlog has checked, and fetches those only once that it needs again and again.
+// keptTiles copies the tiles of hashes that tlog has checked. Each read needs most of those of the one before, which it keeps.
 type keptTiles struct {
 	tiles
 	m    *mirror
-	edge map[tlog.Tile][]byte
+	last map[tlog.Tile][]byte
 }
 
 func (k *keptTiles) ReadTiles(wanted []tlog.Tile) ([][]byte, error) {
 	data := make([][]byte, len(wanted))
 	for i, tile := range wanted {
-		if data[i] = k.edge[tile]; data[i] != nil {
+		if data[i] = k.last[tile]; data[i] != nil {
 			continue
 		}
 		if data[i], k.failed = k.c.tile(k.ctx, tile); k.failed != nil {
@@ -160,12 +139,11 @@ func (k *keptTiles) ReadTiles(wanted []tlog.Tile) ([][]byte, error) {
 }
 
 func (k *keptTiles) SaveTiles(checked []tlog.Tile, data [][]byte) {
+	was := k.last
+	k.last = map[tlog.Tile][]byte{}
 	for i, tile := range checked {
-		if k.edge[tile] == nil && k.failed == nil {
+		if k.last[tile] = data[i]; was[tile] == nil && k.failed == nil {
 			_, k.failed = k.m.dir.Write(mirrordir.Tile(tile), data[i])
-		}
-		if tile.L > 0 || tile.W < ledger.TileWidth {
-			k.edge[tile] = data[i]
 		}
 	}
 }

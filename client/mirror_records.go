@@ -15,53 +15,50 @@ import (
 
 // A listing is what a list takes from a record's file.
 type listing struct {
-	summary standard.Summary
-	named   string
+	Summary standard.Summary
+	Named   string
 }
 
 // A traceOwner is the one measurement and publisher that a trace may serve.
-type traceOwner struct{ root, publisher string }
+type traceOwner struct{ Root, Publisher string }
 
 // replay copies and checks the records of the entries that it has not seen, each against the log as it stood before it.
 func (m *mirror) replay() error {
-	for m.before.Size() < m.state.Size() {
-		e := m.events[m.before.Size()]
+	for m.replayed < m.state.Size() {
+		e := m.event(m.replayed)
 		if e.Kind == ledger.KindRecord {
 			concerns := func() []string { return append(m.concerns(e.Subject), e.Supersedes...) }
 			if err := m.audit(m.name(e.Subject), m.refresh, func() error { return m.copyRecord(e) }, concerns); err != nil {
 				return err
 			}
 		}
-		if err := m.before.Apply(e.Entry); err != nil {
-			return err
-		}
-		if m.Progress != nil {
-			m.Progress(m.before.Size(), m.state.Size())
+		if m.replayed++; m.Progress != nil {
+			m.Progress(m.replayed, m.state.Size())
 		}
 	}
 	return m.ctx.Err()
 }
 
 func (m *mirror) name(digest string) string {
-	if r := m.state.Records[digest]; r != nil {
+	if r := m.state.Record(digest); r != nil {
 		return fmt.Sprintf("record %s (file %.12s)", r.ID, digest)
 	}
 	return fmt.Sprintf("file %.64q", digest)
 }
 
 func (m *mirror) copyRecord(e event) error {
-	record := m.state.Records[e.Subject]
+	record := m.state.Record(e.Subject)
 	unavailable := m.state.Unavailable(record)
 	// A server reads a whole record's artifacts to show it, and so vouches for them. It need not for this one's.
 	source := m.artifacts(e.Entry, m.Full || unavailable)
 	if unavailable {
-		for _, digest := range slices.DeleteFunc(e.Files(), m.removed) {
+		for _, digest := range slices.DeleteFunc(e.Files(), m.state.Removed) {
 			if _, err := source(digest); err != nil {
 				return err
 			}
 		}
 	}
-	if m.removed(e.Subject) {
+	if m.state.Removed(e.Subject) {
 		return nil
 	}
 	data, err := m.recordFile(e.Subject, m.Full)
@@ -73,12 +70,12 @@ func (m *mirror) copyRecord(e event) error {
 		return err
 	}
 	named, _ := api.Attribution(checked.Record, e.Publisher)
-	m.listings[e.Subject] = listing{api.Summarize(checked.Record), named}
+	m.listings.Put(e.Subject, listing{api.Summarize(checked.Record), named})
 	var announcement string
 	if checked.Evidence != nil {
 		announcement = m.noteResult(e, checked.Evidence)
 	}
-	if err := m.checkLinks(e.Entry, data, checked); err != nil {
+	if err := m.checkLinks(e, data, checked); err != nil {
 		return err
 	}
 	if err := m.checkTraces(e.Entry, checked); err != nil {
@@ -111,15 +108,16 @@ func (m *mirror) artifacts(e ledger.Entry, again bool) records.Source {
 }
 
 // checkLinks makes sure that the log replaces just those records that the signed file names.
-func (m *mirror) checkLinks(e ledger.Entry, data []byte, checked *standard.Checked) error {
+func (m *mirror) checkLinks(e event, data []byte, checked *standard.Checked) error {
+	named := func(reference string) []*ledger.Record { return m.state.NamedBefore(e.index, reference) }
 	// A refusal is no fault: a server from before there were logs took such records.
-	links, _ := ledger.Link(e, checked.Record.History.Supersedes, m.before.Named)
+	links, _ := ledger.Link(e.Entry, checked.Record.History.Supersedes, named)
 	if !slices.Equal(links, e.Supersedes) {
 		return untruef("the log has it replace %.12s, and the signed file names %.12s", e.Supersedes, links)
 	}
 	var predecessors [][]byte
 	if len(checked.Record.History.Corrections) > 0 {
-		if slices.ContainsFunc(links, m.removed) || len(links) > 1 && !e.Correction {
+		if slices.ContainsFunc(links, m.state.Removed) || len(links) > 1 && !e.Correction {
 			return nil
 		}
 		for _, digest := range links {
@@ -145,17 +143,17 @@ func (m *mirror) checkTraces(e ledger.Entry, checked *standard.Checked) error {
 	for _, cell := range checked.Evidence.Reached() {
 		for _, trace := range cell.Outcome.TraceSHA256 {
 			owner := traceOwner{cell.Root, e.Publisher}
-			if first, used := m.traces[trace]; used && first != owner {
-				return untruef("its trace %s was already published by %q, for the outcome %s", trace, first.publisher, first.root)
+			if first, used := m.traces.Get(trace); used && first != owner {
+				return untruef("its trace %s was already published by %q, for the outcome %s", trace, first.Publisher, first.Root)
 			}
-			m.traces[trace] = owner
+			m.traces.Put(trace, owner)
 		}
 	}
 	return nil
 }
 
 func (m *mirror) copySignature(e event, record []byte, stands bool) error {
-	key := m.keys[e.Key]
+	key := m.key(e.Key)
 	if key == nil { // a fault already
 		return nil
 	}
@@ -189,16 +187,16 @@ func (m *mirror) checkDetail(r *ledger.Record, data []byte, announcement string)
 	if err := differ(api.Revision{Row: stated.Row, Fate: stated.Fate}, want); err != nil {
 		return err
 	}
-	successor, by := records.OrZero(m.state.Records[r.Successor]), records.OrZero(stated.SupersededBy)
+	successor, by := records.OrZero(m.state.Record(r.Successor)), records.OrZero(stated.SupersededBy)
 	artifacts := slices.Sorted(slices.Values(stated.Artifacts))
 	switch {
 	case !sameJSON(stated.Record, data):
 		return untruef("it shows other values than the signed file holds")
 	case by != successor.ID && by != successor.Subject:
 		return untruef("it shows it as superseded by %.64q, and the log gives %q", by, successor.ID)
-	case !slices.Equal(artifacts, r.Artifacts) && !slices.Equal(artifacts, slices.DeleteFunc(slices.Clone(r.Artifacts), m.removed)):
+	case !slices.Equal(artifacts, r.Artifacts) && !slices.Equal(artifacts, slices.DeleteFunc(slices.Clone(r.Artifacts), m.state.Removed)):
 		return untruef("it shows other artifacts than the log lists")
-	case stated.Source != r.Source && (stated.Source != "" || !m.removed(r.Source)):
+	case stated.Source != r.Source && (stated.Source != "" || !m.state.Removed(r.Source)):
 		return untruef("it shows another imported file than the log lists")
 	}
 	// Other findings are not compared, since a later version may have more.

@@ -13,14 +13,19 @@ import (
 
 // auditStatements copies and checks the keys and statements of the entries that it has not seen.
 func (m *mirror) auditStatements() error {
-	for m.statement < len(m.events) {
+	for m.statement < m.state.Size() {
 		// A statement's entries are consecutive, and one transaction's, so no checkpoint parts them.
-		first, end := m.events[m.statement], m.statement+1
-		for first.Statement != "" && end < len(m.events) && m.events[end].Statement == first.Statement {
-			end++
+		first := m.event(m.statement)
+		entries := []event{first}
+		for m.statement++; first.Statement != ""; m.statement++ {
+			e := m.event(m.statement)
+			if e.Statement != first.Statement {
+				break
+			}
+			if len(entries) <= records.MaxTargets { // one more than any statement asks for shows the fault
+				entries = append(entries, e)
+			}
 		}
-		entries := m.events[m.statement:end]
-		m.statement = end
 
 		if first.Kind == ledger.KindEnrol {
 			check := func() error { return m.copyKey(first.Subject) }
@@ -43,7 +48,7 @@ func (m *mirror) copyKey(digest string) error {
 	pem, err := m.dir.Read(mirrordir.Key(digest))
 	if err == nil {
 		if key, err := signing.ParsePublicKey(pem); err == nil && key.Digest() == digest {
-			m.keys[digest] = key
+			m.keys.Put(digest, pem)
 			return nil
 		}
 	}
@@ -54,16 +59,22 @@ func (m *mirror) copyKey(digest string) error {
 	if err != nil || key.Digest() != digest {
 		return untruef("the server gives another key in its place")
 	}
-	m.keys[digest] = key
+	m.keys.Put(digest, pem)
 	return m.keep(mirrordir.Key(digest), key.PEM())
+}
+
+// key returns a key that has been copied, or nil.
+func (m *mirror) key(digest string) *signing.PublicKey {
+	key, _ := signing.ParsePublicKey(m.keys.At(digest))
+	return key
 }
 
 // copyStatement checks that a statement asks for exactly the entries that name it.
 // It asks the server every time, since no digest covers a bundle's signature.
 func (m *mirror) copyStatement(entries []event) error {
 	first := entries[0].Entry
-	digest, key := first.Statement, m.keys[first.Key]
-	if m.removed(digest) || key == nil { // a missing key is a fault already
+	digest, key := first.Statement, m.key(first.Key)
+	if m.state.Removed(digest) || key == nil { // a missing key is a fault already
 		return nil
 	}
 	data, bundle, err := m.bundle(digest, "")
@@ -79,12 +90,12 @@ func (m *mirror) copyStatement(entries []event) error {
 	}
 	switch act := act.(type) {
 	case *records.Withdrawal:
-		m.reasons[digest] = api.Line(act.Reason, records.MaxReasonRunes)
+		m.reasons.Put(digest, api.Line(act.Reason, records.MaxReasonRunes))
 	case *records.Announcement:
-		of := run{first.Publisher, act.RunID, act.ProtocolSHA256, first.Subject, act.SetupSHA256}
-		m.promises[digest] = promise{of, act}
-		if _, again := m.announced[of]; !again {
-			m.announced[of] = entries[0]
+		statement, _ := bundle.Unverified() // verified above
+		m.promises.Put(digest, statement.Predicate)
+		if run := announcedRun(first, act); !m.announced.Has(run) {
+			m.announced.Put(run, entries[0].index)
 		}
 	case *records.Rotation:
 		second, possession, err := m.bundle(digest, "/possession")

@@ -75,7 +75,7 @@ func refuse(cause Cause, pointer, format string, args ...any) error {
 }
 
 // A View is a log's state before an entry, or as much of it as that entry mentions.
-// A server fills one from its database, and an auditor keeps a whole one in a [State].
+// A server fills one from its database and a mirror from its disk. A [State] keeps a whole one.
 type View struct {
 	Keys      map[string]*Key    // by digest
 	Records   map[string]*Record // by the file's digest

@@ -46,12 +46,9 @@ func (s *State) Unavailable(r *Record) bool {
 // Apply adds the next entry, as [ParseEntry] returned it. One that no honest server could have
 // written changes nothing, and its error wraps a [*Refusal].
 func (s *State) Apply(e Entry) error {
-	err := s.checkSequence(e)
-	if err == nil {
-		err = s.Check(e)
-	}
-	if err != nil {
-		return fmt.Errorf("log entry %d (%s) is impossible: %w", s.size, e.Kind, err)
+	at := Place{s.size, s.last, func(digest string) bool { return s.files[digest] }, func(digest string) bool { return s.statements[digest] }}
+	if err := s.CheckAt(e, at); err != nil {
+		return err
 	}
 	switch e.Kind {
 	case KindEnrol:
@@ -75,9 +72,29 @@ func (s *State) Apply(e Entry) error {
 	return nil
 }
 
+// A Place is where an entry stands in a log, with what came before it that a [View] does not hold.
+type Place struct {
+	Index        int64
+	Last         Entry                    // the one before, or zero
+	HasFile      func(digest string) bool // as a record file, or among a record's Files
+	HasStatement func(digest string) bool
+}
+
+// CheckAt is the check of [State.Apply], for an auditor whose log is too large for memory.
+func (v *View) CheckAt(e Entry, at Place) error {
+	err := at.checkSequence(e)
+	if err == nil {
+		err = v.Check(e)
+	}
+	if err != nil {
+		return fmt.Errorf("log entry %d (%s) is impossible: %w", at.Index, e.Kind, err)
+	}
+	return nil
+}
+
 // checkSequence holds the rules that a server keeps by construction.
-func (s *State) checkSequence(e Entry) error {
-	last := s.last
+func (at Place) checkSequence(e Entry) error {
+	last := at.Last
 	continues := e.Statement == last.Statement && e.Key == last.Key
 	rotating := last.Kind == KindEnrol && !last.Operator && last.Key != last.Subject
 	switch {
@@ -85,11 +102,11 @@ func (s *State) checkSequence(e Entry) error {
 		return refuse(Conflict, "", "its time is before that of the entry before it")
 	case rotating && (!continues || e.Kind != KindRevoke || e.Subject != e.Key):
 		return refuse(Conflict, "", "it follows a rotation that did not revoke the old key")
-	case s.statements[e.Statement] && !rotating && (!continues || e.Kind != KindWithdraw || last.Kind != KindWithdraw):
+	case at.HasStatement(e.Statement) && !rotating && (!continues || e.Kind != KindWithdraw || last.Kind != KindWithdraw):
 		return refuse(Conflict, "", "statement %s has been used before", e.Statement)
 	case e.Kind == KindTakedown && e.Source != "" && e.Source != e.Subject:
 		return refuse(Conflict, "", "it takes down %s, and names another file as the source", e.Subject)
-	case e.Kind == KindTakedown && !s.files[e.Subject] && !s.statements[e.Subject]:
+	case e.Kind == KindTakedown && !at.HasFile(e.Subject) && !at.HasStatement(e.Subject):
 		return refuse(Unknown, "", "no record file, artifact or statement has the SHA-256 %s", e.Subject)
 	}
 	return nil

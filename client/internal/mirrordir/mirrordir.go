@@ -6,6 +6,7 @@
 //	artifacts/<sha256>
 //	statements/<sha256>.sigstore.json       and <sha256>.possession.json for a rotation
 //	keys/<sha256>.pem
+//	mirror.scratch                          while a run lasts
 //
 // Every write is atomic, and nothing in it is believed for being there.
 package mirrordir
@@ -14,6 +15,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -32,11 +34,16 @@ import (
 // lockName also marks a folder as a mirror's, in which files may be deleted.
 const lockName = "mirror.lock"
 
+const namesAtOnce = 256
+
 // Names of the log's files.
 const (
 	LogKey     = "log/key"
 	Checkpoint = "log/checkpoint"
 )
+
+// Scratch names the file in which a run keeps what it has found so far.
+const Scratch = "mirror.scratch"
 
 // Record names a record file.
 func Record(digest string) string { return "records/" + digest + ".json" }
@@ -144,15 +151,36 @@ func (d *Dir) PruneTiles(size int64) error {
 
 func (d *Dir) prune(stale func(name string) bool, folders ...string) error {
 	for _, folder := range folders {
-		err := fs.WalkDir(os.DirFS(d.path), folder, func(name string, f fs.DirEntry, err error) error {
-			if err == nil && !f.IsDir() && stale(name) {
-				err = os.Remove(d.Path(name))
-			}
-			return err
-		})
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := d.pruneFolder(stale, folder); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	return nil
+}
+
+// pruneFolder reads a folder in batches, where [fs.WalkDir] would hold a name for every record.
+func (d *Dir) pruneFolder(stale func(name string) bool, folder string) error {
+	open, err := os.Open(d.Path(folder))
+	if err != nil {
+		return err
+	}
+	defer open.Close()
+	for {
+		files, err := open.ReadDir(namesAtOnce)
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		for _, f := range files {
+			if name := folder + "/" + f.Name(); f.IsDir() {
+				err = d.pruneFolder(stale, name)
+			} else if stale(name) {
+				err = os.Remove(d.Path(name))
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
 }
