@@ -77,6 +77,9 @@ func attachOrStart(ctx context.Context, c Config) (*database, error) {
 		}
 		// Either means that the folder's Postgres is on its way up or down.
 		passing := errors.Is(err, postgres.ErrInUse) || store.Unavailable(err)
+		if full := postgres.CheckRoom(c.DataDir, 0); passing && full != nil {
+			return nil, fmt.Errorf("the server's Postgres is down, and %w; free some space, and run the same command again", full)
+		}
 		if !passing || ctx.Err() != nil || time.Now().After(giveUp) {
 			return db, err
 		}

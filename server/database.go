@@ -1,9 +1,15 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
+	"net/http"
 
+	"github.com/labstack/echo/v4"
+
+	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/server/internal/postgres"
 	"github.com/assaybench/assay/server/internal/store"
 )
@@ -14,6 +20,10 @@ type database struct {
 	embedded *postgres.Server
 	// stopReading ends the work of [database.keepCatalogue]. It is nil for an [Admin].
 	stopReading func()
+	// ended is closed when embedded Postgres has exited for good, and stopKeeping ends the work of [database.keepPostgres].
+	// They are nil for an [Admin], and for any other Postgres.
+	ended       chan struct{}
+	stopKeeping func()
 }
 
 func openDatabase(ctx context.Context, c Config) (*database, error) {
@@ -50,12 +60,47 @@ func openStore(ctx context.Context, c Config, url string) (*store.Store, error) 
 	return s, nil
 }
 
-// stopped is closed when embedded Postgres has exited. For any other it is nil, and so never ready.
-func (db *database) stopped() <-chan struct{} {
-	if db.embedded == nil {
-		return nil
+// keepPostgres starts embedded Postgres again whenever it gives up, as it does on a full disk, until the database is closed.
+func (db *database) keepPostgres(log *slog.Logger) {
+	ctx, cancel := context.WithCancel(context.Background())
+	db.ended = make(chan struct{})
+	db.stopKeeping = func() { cancel(); <-db.ended }
+	waiting := func(cause error) {
+		log.Error("Postgres has stopped, and will start again when there is room", "error", cause)
 	}
-	return db.embedded.Done()
+	go func() {
+		defer close(db.ended)
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-db.embedded.Done():
+			}
+			if !db.embedded.GaveUp() || db.embedded.Restart(ctx, waiting) != nil {
+				return
+			}
+			log.Warn("Postgres had stopped, and has recovered")
+		}
+	}()
+}
+
+// mindDisk refuses a record that could stop embedded Postgres, so that reads and revocations go on.
+// If Postgres is down all the same, it names the disk as the cause.
+func mindDisk(dataDir string) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		return func(c echo.Context) error {
+			if r := c.Request(); r.Method == http.MethodPost && c.Path() == "/api/v1/records" && r.ContentLength <= api.MaxSubmissionBytes {
+				if err := postgres.CheckRoom(dataDir, max(0, r.ContentLength)); err != nil {
+					return err
+				}
+			}
+			err := next(c)
+			if store.Unavailable(err) {
+				return cmp.Or(postgres.CheckRoom(dataDir, 0), err)
+			}
+			return err
+		}
+	}
 }
 
 func (db *database) close() error {
@@ -65,6 +110,9 @@ func (db *database) close() error {
 	db.Close()
 	if db.embedded == nil {
 		return nil
+	}
+	if db.stopKeeping != nil {
+		db.stopKeeping()
 	}
 	return db.embedded.Stop()
 }

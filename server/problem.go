@@ -15,6 +15,7 @@ import (
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/signing"
+	"github.com/assaybench/assay/server/internal/postgres"
 	"github.com/assaybench/assay/server/internal/store"
 	"github.com/assaybench/assay/web"
 )
@@ -82,7 +83,7 @@ func refusalFor(err error, request *http.Request) *refusal {
 		return refuse(http.StatusServiceUnavailable, "%v, so this server signs nothing more; its operator must restore the database", store.ErrDiverged)
 	case errors.Is(err, errBusy), request.Context().Err() != nil && !store.Unavailable(err):
 		return refuse(http.StatusServiceUnavailable, "%v", errBusy)
-	case store.DiskFull(err):
+	case store.DiskFull(err), errors.Is(err, postgres.ErrNoRoom):
 		return refuse(http.StatusServiceUnavailable, "the server's disk is full; tell its operator, and try again when there is room")
 	case store.Unavailable(err):
 		return refuse(http.StatusServiceUnavailable, "the server's database is not available; try again in a moment")

@@ -136,6 +136,10 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 	if routes.IPExtractor = addressOf; c.RateLimit > 0 {
 		routes.Use((&throttle{perSecond: c.RateLimit}).limit)
 	}
+	if db.embedded != nil {
+		db.keepPostgres(c.Logger)
+		routes.Use(mindDisk(c.DataDir))
+	}
 	s.http = &http.Server{
 		Handler:           routes,
 		ErrorLog:          slog.NewLogLogger(c.Logger.Handler(), slog.LevelWarn),
@@ -178,7 +182,7 @@ func reachable(listener net.Listener) string {
 func (s *Server) URL() string { return s.url }
 
 // Wait returns nil when the context ends or the server is closed, and an error if serving or
-// embedded Postgres fails first. Call [Server.Close] in either case.
+// embedded Postgres fails first. A full disk is no failure: the server waits for room. Call [Server.Close] in either case.
 func (s *Server) Wait(ctx context.Context) error {
 	select {
 	case <-ctx.Done():
@@ -187,7 +191,7 @@ func (s *Server) Wait(ctx context.Context) error {
 		return nil
 	case err := <-s.failed:
 		return fmt.Errorf("the server stopped taking requests: %w; start it again", err)
-	case <-s.db.stopped():
+	case <-s.db.ended:
 	}
 	select {
 	case <-s.closing:

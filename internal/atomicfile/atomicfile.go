@@ -2,11 +2,13 @@
 package atomicfile
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // PartialPrefix begins the name of a file that is being written, or that a crash left unfinished.
@@ -42,11 +44,11 @@ func place(path string, write func(io.Writer) error, perm fs.FileMode, move func
 	}
 	tmp, err := os.CreateTemp(dir, PartialPrefix+"*")
 	if err != nil {
-		return err
+		return about(path, err)
 	}
 	defer os.Remove(tmp.Name())
-	if err := errors.Join(write(tmp), tmp.Chmod(perm), tmp.Sync(), tmp.Close()); err != nil {
-		return err
+	if err := cmp.Or(write(tmp), tmp.Chmod(perm), tmp.Sync(), tmp.Close()); err != nil {
+		return about(path, err)
 	}
 	if err := move(tmp.Name(), path); err != nil {
 		return err
@@ -56,4 +58,12 @@ func place(path string, write func(io.Writer) error, perm fs.FileMode, move func
 		return err
 	}
 	return errors.Join(folder.Sync(), folder.Close())
+}
+
+// about has an error name the file that was asked for, since the unfinished one is gone when anyone reads it.
+func about(path string, err error) error {
+	if failure, ok := errors.AsType[*fs.PathError](err); ok && strings.HasPrefix(filepath.Base(failure.Path), PartialPrefix) {
+		return &fs.PathError{Op: "write", Path: path, Err: failure.Err}
+	}
+	return err
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/home"
@@ -80,7 +81,11 @@ func (p *Publisher) Sign(ctx context.Context, folder *runfolder.Folder, id strin
 	if err != nil {
 		return nil, Halt{err}
 	}
-	return client.Supersede(folder, id, key, info.Publisher, pair.references()...)
+	signed, err = client.Supersede(folder, id, key, info.Publisher, pair.references()...)
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return nil, Halt{err}
+	}
+	return signed, err
 }
 
 // names reports whether a signed copy adds just these records to the history that the record came with.

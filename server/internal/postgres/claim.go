@@ -61,15 +61,20 @@ const (
 	tagRandom = 10
 )
 
+// renew keeps the folder, and returns once no Postgres process is left in it.
+func (c *claim) renew(ctx context.Context) (err error) {
+	c.alive.Close()
+	c.alive, err = c.vacate(ctx)
+	return err
+}
+
 // release frees the folder once no Postgres process is left in it.
 func (c *claim) release() error {
 	defer c.owner.Close()
-	c.alive.Close()
-	alive, err := c.vacate(context.Background())
-	if err != nil {
+	if err := c.renew(context.Background()); err != nil {
 		return err
 	}
-	return alive.Close()
+	return c.alive.Close()
 }
 
 // vacate returns the file postgres.alive, locked, when all processes that held it are gone.

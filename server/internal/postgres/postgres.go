@@ -116,10 +116,16 @@ func (s *Server) start(ctx context.Context, progress io.Writer) error {
 			return err
 		}
 	}
+	return s.launch(ctx, progress)
+}
+
+func (s *Server) launch(ctx context.Context, progress io.Writer) error {
 	// SIGINT is Postgres's fast shutdown: it ends sessions, writes a checkpoint and exits.
-	if s.proc, err = s.identity.start(s.command("postgres", s.options()...), syscall.SIGINT); err != nil {
+	proc, err := s.identity.start(s.command("postgres", s.options()...), syscall.SIGINT)
+	if err != nil {
 		return err
 	}
+	s.proc = proc
 	return s.awaitReady(ctx, progress)
 }
 
