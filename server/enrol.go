@@ -35,7 +35,7 @@ func (s *service) enrol(c echo.Context, bundle *signing.Bundle, got map[string][
 	}
 
 	ctx := c.Request().Context()
-	if err := s.notary.ready(ctx); err != nil {
+	if _, err := s.notary.ready(ctx); err != nil {
 		return err
 	}
 	key, created, err := s.store.Accept(ctx, token, public, store.Statement{Digest: bundle.StatementDigest(), Bundle: got["signature"]})

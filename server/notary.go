@@ -27,15 +27,30 @@ func newNotary(s *store.Store, c Config) *notary {
 	return &notary{store: s, config: c, pen: semaphore.NewWeighted(1)}
 }
 
-// ready says why a write could get no receipt, before anything is written.
-func (n *notary) ready(ctx context.Context) error {
+// ready gives the log's head, or says why a write could get no receipt, before anything is written.
+func (n *notary) ready(ctx context.Context) (store.Head, error) {
 	signed := records.OrZero(n.signed.Load())
 	head, err := n.store.Head(ctx)
 	if signer := n.signer.Load(); err != nil || signer != nil && signer.PublicKey() == head.Key && head.Size >= signed.N {
-		return err
+		return head, err
 	}
-	_, err = n.sign(ctx, func(store.Head) bool { return false })
-	return err
+	checkpoint, err := n.sign(ctx, func(store.Head) bool { return false })
+	return store.Head{Size: checkpoint.N, Key: checkpoint.Key, Signed: checkpoint}, err
+}
+
+// seal signs the log as a turn has just left it, given its head from before. It reads nothing back.
+// If it fails, or finds the turn signed already, [notary.covering] has the checkpoint or the reason.
+func (n *notary) seal(ctx context.Context, before store.Head, tail store.Tail) (checkpoint store.Checkpoint, sealed bool) {
+	release, err := acquire(ctx, n.pen, 1)
+	if err != nil {
+		return checkpoint, false
+	}
+	defer release()
+	if tail.Size() <= records.OrZero(n.signed.Load()).N {
+		return checkpoint, false
+	}
+	checkpoint, err = n.signHead(ctx, before.After(tail))
+	return checkpoint, err == nil
 }
 
 // latest returns a checkpoint of everything committed so far, or the last one signed if this server cannot sign.
@@ -73,8 +88,14 @@ func (n *notary) sign(ctx context.Context, willDo func(store.Head) bool) (store.
 	if err != nil || willDo(head) {
 		return head.Signed, err
 	}
+	return n.signHead(ctx, head)
+}
+
+// signHead is for the holder of the pen.
+func (n *notary) signHead(ctx context.Context, head store.Head) (store.Checkpoint, error) {
 	signer := n.signer.Load()
 	if signer == nil || signer.PublicKey() != head.Key {
+		var err error
 		if signer, err = loadLogKey(ctx, n.store, n.config, head.Key); err != nil {
 			return store.Checkpoint{}, err
 		}

@@ -20,6 +20,7 @@ import (
 type service struct {
 	store   *store.Store
 	notary  *notary
+	intake  *intake
 	log     *slog.Logger
 	pace    pace
 	traffic *traffic
@@ -37,6 +38,7 @@ func newService(s *store.Store, n *notary, log *slog.Logger) *service {
 	return &service{
 		store:     s,
 		notary:    n,
+		intake:    newIntake(s, n),
 		log:       log,
 		pace:      defaultPace,
 		traffic:   newTraffic(),

@@ -123,7 +123,7 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 		return nil, err
 	}
 	notary := newNotary(db.Store, c)
-	if err := notary.ready(ctx); err != nil {
+	if _, err := notary.ready(ctx); err != nil {
 		fmt.Fprintf(c.Progress, "This server will serve reads and refuse writes: %v\n", err)
 	}
 	s := &Server{url: "http://" + reachable(listener), db: db, failed: make(chan error, 1), closing: make(chan struct{})}

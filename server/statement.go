@@ -79,7 +79,7 @@ func (s *service) act(c echo.Context, bundle *signing.Bundle, got map[string][]b
 		err = s.checkOrigin(a.Act.Bound().Origin)
 	}
 	if err == nil {
-		err = s.notary.ready(ctx)
+		_, err = s.notary.ready(ctx)
 	}
 	if err != nil {
 		return err

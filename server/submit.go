@@ -54,13 +54,7 @@ func (s *service) submit(c echo.Context) error {
 		return err
 	}
 	defer release()
-	if err := s.notary.ready(ctx); err != nil {
-		return err
-	}
-	receipt, created, err := s.store.Publish(ctx, sub)
-	if err == nil {
-		receipt.Proof, err = s.receiptProof(ctx, receipt.LogIndex)
-	}
+	receipt, created, err := s.publish(ctx, sub)
 	if err != nil {
 		return err
 	}
@@ -71,6 +65,18 @@ func (s *service) submit(c echo.Context) error {
 	}
 	c.Response().Header().Set(echo.HeaderLocation, "/api/v1/records/"+receipt.Reference(receipt.ID))
 	return s.sendJSON(c, status, receipt)
+}
+
+func (s *service) publish(ctx context.Context, sub store.Submission) (receipt api.Receipt, created bool, err error) {
+	draft, err := s.store.Draft(ctx, sub)
+	if err != nil {
+		return receipt, false, err
+	}
+	v := s.intake.publish(ctx, draft)
+	if v.Err == nil && v.Receipt.Proof == "" {
+		v.Receipt.Proof, v.Err = s.receiptProof(ctx, v.Receipt.LogIndex)
+	}
+	return v.Receipt, v.Created, v.Err
 }
 
 // readSigned reads the signature and the record, and verifies that an enrolled key signed those bytes.
@@ -103,7 +109,7 @@ func (s *service) readSigned(ctx context.Context, u *upload) (sub store.Submissi
 	if err := u.until(got, "record", "signature"); err != nil {
 		return sub, err
 	}
-	return store.Submission{Record: got["record"], Bundle: got["signature"], Signer: signer}, bundle.VerifyRecord(key, got["record"])
+	return store.Submission{Record: got["record"], Bundle: got["signature"], Signer: signer}, statement.CheckRecord(got["record"])
 }
 
 func readArtifacts(u *upload) (records.Artifacts, error) {

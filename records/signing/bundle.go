@@ -157,6 +157,11 @@ func (b *Bundle) VerifyRecord(key *PublicKey, record []byte) error {
 	if err != nil {
 		return err
 	}
+	return s.CheckRecord(record)
+}
+
+// CheckRecord checks that the statement, which [Bundle.Verify] gave, is for exactly these bytes as a record.
+func (s Statement) CheckRecord(record []byte) error {
 	// A predicate would be a second account of the record that nobody compares with the first.
 	var predicate map[string]any
 	empty := len(s.Predicate) == 0 || json.Unmarshal(s.Predicate, &predicate) == nil && len(predicate) == 0

@@ -26,11 +26,18 @@ type likeness struct{ digest, tuning string }
 
 func likenessOf(c *standard.Checked) likeness { return likeness{c.Likeness(), c.Tuning()} }
 
-func (l likeness) queue(batch *pgx.Batch, submission int64) {
+type likenessRows struct{ columns }
+
+func (r *likenessRows) add(l likeness, submission int64) {
 	if l.digest != "" {
-		batch.Queue(`INSERT INTO likenesses (submission, publisher_id, likeness, tuning) SELECT event, publisher_id, $2, $3 FROM submissions WHERE event = $1`,
-			submission, l.digest, l.tuning)
+		r.columns.add(submission, l.digest, l.tuning)
 	}
+}
+
+func (r likenessRows) queue(batch *pgx.Batch) {
+	r.columns.queue(batch, `
+		INSERT INTO likenesses (submission, likeness, tuning, publisher_id)
+		SELECT *, (SELECT publisher_id FROM submissions WHERE event = new.submission) FROM unnest($1::bigint[], $2::text[], $3::text[]) AS new (submission)`)
 }
 
 // Peers judges a record against the newest of other publishers' that are like it.

@@ -30,19 +30,23 @@ func (t *turn) announce(ctx context.Context, a *records.Announcement, e ledger.E
 	return err
 }
 
-// queueAccount notes a record of a run that has been announced, after its artifacts have been queued.
-// Its evidence dates from the first record to carry it, so a correction cannot pass for a result that came later.
-func (d *draft) queueAccount(batch *pgx.Batch) {
-	e := d.Checked.Evidence
-	if e == nil {
-		return
+type accountRows struct{ columns }
+
+func (r *accountRows) add(d *Draft) {
+	if e := d.Checked.Evidence; e != nil {
+		o := e.Outcome
+		r.columns.add(d.file.SHA256, runDigest(d.Signer.Publisher, o.RunID, o.ProtocolSHA256, o.PlanSHA256, e.RunSetup()), o.Cell.ID(), e.Status(), e.Root)
 	}
-	o := e.Outcome
-	batch.Queue(`
+}
+
+// queue notes those of the records whose runs have been announced, after their artifacts have been queued.
+// Evidence dates from the first record to carry it, so a correction cannot pass for a result that came later.
+func (r accountRows) queue(batch *pgx.Batch) {
+	r.columns.queue(batch, `
 		INSERT INTO accounts (record_sha256, run, cell, cell_status, since)
-		SELECT $1, $2::sha256, $3, $4, (SELECT min(event) FROM record_artifacts JOIN records ON sha256 = record_sha256 WHERE artifact_sha256 = $5)
-		WHERE EXISTS (SELECT FROM announcements WHERE run = $2)`,
-		d.file.SHA256, runDigest(d.Signer.Publisher, o.RunID, o.ProtocolSHA256, o.PlanSHA256, e.RunSetup()), o.Cell.ID(), e.Status(), e.Root)
+		SELECT record, run, cell, status, (SELECT min(event) FROM record_artifacts JOIN records ON sha256 = record_sha256 WHERE artifact_sha256 = new.root)
+		FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[]) AS new (record, run, cell, status, root)
+		WHERE (SELECT true FROM announcements WHERE run = new.run LIMIT 1)`)
 }
 
 type announcementRow struct {

@@ -38,6 +38,8 @@ func (s *Store) backfill(ctx context.Context) error {
 					return err
 				}
 			}
+			b.rows.queue(&tx.batch)
+			b.rows = recordRows{}
 			if err := tx.flush(ctx); err != nil {
 				return err
 			}
@@ -52,6 +54,7 @@ func (s *Store) Damaged() []string { return s.damaged }
 type backfiller struct {
 	*turn
 	state   *ledger.State
+	rows    recordRows
 	damaged []string
 }
 
@@ -93,7 +96,7 @@ func (b *backfiller) restate(ctx context.Context, e ledger.Entry) error {
 			return err
 		}
 	}
-	queueSuccessions(&b.batch, &b.state.View, e, b.size)
+	b.rows.successions.add(&b.state.View, e, b.size)
 	if err := b.state.Apply(e); err != nil {
 		return err
 	}
@@ -117,7 +120,7 @@ func (b *backfiller) link(ctx context.Context, e *ledger.Entry) error {
 		return fmt.Errorf("record file %s: %w", e.Subject, err)
 	}
 	checked := &standard.Checked{Record: record, Level: e.Evidence}
-	likenessOf(checked).queue(&b.batch, b.size)
+	b.rows.likenesses.add(likenessOf(checked), b.size)
 	e.Supersedes, _ = ledger.Link(*e, record.History.Supersedes, b.state.Named)
 	if len(record.History.Corrections) == 0 || len(e.Supersedes) != 1 {
 		return nil

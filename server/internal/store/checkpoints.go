@@ -26,6 +26,14 @@ type Head struct {
 	Size   int64
 	Key    string     // the log's public key; "" until a server has made one
 	Signed Checkpoint // the latest, perhaps of fewer entries or by an earlier key
+
+	known hashes
+}
+
+// After is the head once a later turn has been committed.
+func (h Head) After(t Tail) Head {
+	h.Size, h.known = t.Size(), t.hashes
+	return h
 }
 
 // Head reads what has been committed.
@@ -70,12 +78,13 @@ func (s *Store) FirstCheckpoint(ctx context.Context, index int64, key string) (C
 // Sign makes and keeps the checkpoint of a head, unless its tree conflicts with the one signed last, or with another.
 func (s *Store) Sign(ctx context.Context, h Head, signer *ledger.Signer, another tlog.Tree) (Checkpoint, error) {
 	c := Checkpoint{Tree: tlog.Tree{N: h.Size}, Key: signer.PublicKey()}
+	stored := s.hashReader(ctx, h.known)
 	var err error
-	if c.Hash, err = tlog.TreeHash(c.N, s.hashReader(ctx)); err != nil {
+	if c.Hash, err = tlog.TreeHash(c.N, stored); err != nil {
 		return c, err
 	}
-	if err = s.checkExtends(ctx, c.Tree, h.Signed.Tree); err == nil && another != h.Signed.Tree {
-		err = s.checkExtends(ctx, c.Tree, another)
+	if err = checkExtends(stored, c.Tree, h.Signed.Tree); err == nil && another != h.Signed.Tree {
+		err = checkExtends(stored, c.Tree, another)
 	}
 	if err != nil {
 		return c, err
@@ -83,6 +92,7 @@ func (s *Store) Sign(ctx context.Context, h Head, signer *ledger.Signer, another
 	if c.Note, err = signer.Sign(c.Tree); err != nil {
 		return c, err
 	}
+	s.opened.Store(new(c))
 	// Another server may have got there first, with the same bytes.
 	_, err = s.pool.Exec(ctx, `
 		INSERT INTO checkpoints (size, generation, note) SELECT $1, generation, $2 FROM log_keys WHERE public_key = $3
@@ -90,12 +100,12 @@ func (s *Store) Sign(ctx context.Context, h Head, signer *ledger.Signer, another
 	return c, err
 }
 
-func (s *Store) checkExtends(ctx context.Context, tree, earlier tlog.Tree) error {
+func checkExtends(stored tlog.HashReader, tree, earlier tlog.Tree) error {
 	if earlier.N == 0 {
 		return nil
 	}
 	if earlier.N <= tree.N {
-		proof, err := tlog.ProveTree(tree.N, earlier.N, s.hashReader(ctx))
+		proof, err := tlog.ProveTree(tree.N, earlier.N, stored)
 		if err != nil || tlog.CheckTree(proof, tree.N, tree.Hash, earlier.N, earlier.Hash) == nil {
 			return err
 		}

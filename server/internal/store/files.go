@@ -34,10 +34,6 @@ func pack(digest string, data []byte) packedFile {
 	return packedFile{File{digest, int64(len(data))}, encoder.EncodeAll(data, nil)}
 }
 
-func (f packedFile) queue(batch *pgx.Batch) {
-	batch.Queue(`INSERT INTO files (sha256, size, zstd) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, f.SHA256, f.Size, f.zstd)
-}
-
 // Read returns a file's exact bytes, or an error: never bytes with another hash.
 func (s *Store) Read(ctx context.Context, f File) ([]byte, error) {
 	var packed []byte

@@ -64,9 +64,15 @@ func readRecordFiles(ctx context.Context, db querier, digests []string) (files [
 	return files, err
 }
 
-// queueSuccessions indexes what the record entry at an index supersedes. The view holds those records.
-func queueSuccessions(batch *pgx.Batch, view *ledger.View, e ledger.Entry, index int64) {
+type successionRows struct{ columns }
+
+// add indexes what the record entry at an index supersedes. The view holds those records.
+func (r *successionRows) add(view *ledger.View, e ledger.Entry, index int64) {
 	for _, digest := range e.Supersedes {
-		batch.Queue(`INSERT INTO successions (predecessor, successor, correction) VALUES ($1, $2, $3)`, view.Records[digest].Index, index, e.Correction)
+		r.columns.add(view.Records[digest].Index, index, e.Correction)
 	}
+}
+
+func (r successionRows) queue(batch *pgx.Batch) {
+	r.columns.queue(batch, `INSERT INTO successions (predecessor, successor, correction) SELECT * FROM unnest($1::bigint[], $2::bigint[], $3::boolean[])`)
 }

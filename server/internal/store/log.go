@@ -53,8 +53,12 @@ func readHashes(ctx context.Context, db querier, indexes []int64) (hashes, error
 	return read, err
 }
 
-func (s *Store) hashReader(ctx context.Context) tlog.HashReaderFunc {
+// hashReader asks the database unless all that is wanted is among those known, which may be nil.
+func (s *Store) hashReader(ctx context.Context, known hashes) tlog.HashReaderFunc {
 	return func(indexes []int64) ([]tlog.Hash, error) {
+		if read, err := known.ReadHashes(indexes); err == nil {
+			return read, nil
+		}
 		read, err := readHashes(ctx, s.pool, indexes)
 		if err != nil {
 			return nil, err
@@ -73,7 +77,7 @@ func (s *Store) Tile(ctx context.Context, t tlog.Tile) ([]byte, error) {
 		return nil, ErrNotFound
 	}
 	if t.L != ledger.EntryLevel {
-		return tlog.ReadTileData(t, s.hashReader(ctx))
+		return tlog.ReadTileData(t, s.hashReader(ctx, nil))
 	}
 	first := t.N * ledger.TileWidth
 	rows, _ := s.pool.Query(ctx, `SELECT entry FROM log WHERE seq >= $1 AND seq < $2 ORDER BY seq`, first, first+int64(t.W))
@@ -90,7 +94,7 @@ func (s *Store) Prove(ctx context.Context, index int64, c Checkpoint) (p ledger.
 	if err := s.pool.QueryRow(ctx, `SELECT entry FROM log WHERE seq = $1`, index).Scan(&p.Entry); err != nil {
 		return p, err
 	}
-	p.Hashes, err = tlog.ProveRecord(c.N, index, s.hashReader(ctx))
+	p.Hashes, err = tlog.ProveRecord(c.N, index, s.hashReader(ctx, nil))
 	return p, err
 }
 

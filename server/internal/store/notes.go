@@ -14,7 +14,7 @@ import (
 	"github.com/assaybench/assay/standard"
 )
 
-const noteRows = 100 // written in one turn
+const notesPerTurn = 100
 
 // lastRevision is read in a turn, so revisions rise in the order of commit.
 const lastRevision = `(SELECT coalesce(max(revision), 0) FROM catalogue)`
@@ -31,15 +31,21 @@ func noteOf(c *standard.Checked) (note, error) {
 	return note{notes: encoded, samples: samples}, err
 }
 
-// queue never undoes a later version's work, nor brings back what a takedown has removed since the record was read.
-func (n note) queue(batch *pgx.Batch, digest string) {
-	batch.Queue(`
+type noteRows struct{ columns }
+
+func (r *noteRows) add(digest string, n note) {
+	r.columns.add(digest, catalogue.Version, n.notes, n.samples, n.losses)
+}
+
+// queue never undoes a later version's work, nor brings back what a takedown has removed since a record was read.
+func (r noteRows) queue(batch *pgx.Batch) {
+	r.columns.queue(batch, `
 		INSERT INTO catalogue (place, version, revision, notes, samples)
-		SELECT event, $2, `+lastRevision+` + 1, $3, coalesce($4, ''::bytea) FROM records
-		WHERE sha256 = $1 AND $5 = (SELECT count(*) FROM losses WHERE record_sha256 = $1)
+		SELECT (SELECT event FROM records WHERE sha256 = record), version, `+lastRevision+` + nth, notes, coalesce(samples, '')
+		FROM unnest($1::text[], $2::integer[], $3::bytea[], $4::bytea[], $5::bigint[]) WITH ORDINALITY AS new (record, version, notes, samples, losses, nth)
+		WHERE new.losses = (SELECT count(*) FROM losses WHERE record_sha256 = record)
 		ON CONFLICT (place) DO UPDATE SET version = excluded.version, revision = excluded.revision, notes = excluded.notes, samples = excluded.samples
-		WHERE catalogue.version < excluded.version`,
-		digest, catalogue.Version, n.notes, n.samples, n.losses)
+		WHERE catalogue.version < excluded.version`)
 }
 
 // queueBlanks empties the notes of some record files, since findings quote records and their evidence.
@@ -76,28 +82,30 @@ func (s *Store) readAgain(ctx context.Context, only []string, damaged func(error
 			SELECT r.event, r.sha256, (SELECT count(*) FROM losses WHERE record_sha256 = r.sha256)
 			FROM records r LEFT JOIN catalogue c ON c.place = r.event
 			WHERE r.event < $1 AND coalesce(c.version, 0) < $2 AND ($3::text[] IS NULL OR r.sha256 = ANY($3))
-			ORDER BY r.event DESC LIMIT $4`, before, catalogue.Version, only, noteRows)
+			ORDER BY r.event DESC LIMIT $4`, before, catalogue.Version, only, notesPerTurn)
 		due, err := pgx.CollectRows(rows, pgx.RowToStructByPos[unread])
 		if err != nil || len(due) == 0 {
 			return read, err
 		}
-		var batch pgx.Batch
+		var notes noteRows
+		noted := 0
 		for _, r := range due {
 			n, err := s.read(ctx, r.SHA256, r.Losses > 0)
 			switch {
 			case err == nil:
 				n.losses = r.Losses
-				n.queue(&batch, r.SHA256)
+				notes.add(r.SHA256, n)
+				noted++
 			case Unavailable(err) || ctx.Err() != nil:
 				return read, err
 			case !TakenDown(err): // since it was chosen, and its takedown reads it again
 				damaged(fmt.Errorf("record file %s: %w", r.SHA256, err))
 			}
 		}
-		if err := s.write(ctx, func(tx *turn) error { tx.batch = batch; return nil }); err != nil {
+		if err := s.write(ctx, func(tx *turn) error { notes.queue(&tx.batch); return nil }); err != nil {
 			return read, err
 		}
-		read, before = read+batch.Len(), due[len(due)-1].Place
+		read, before = read+noted, due[len(due)-1].Place
 	}
 }
 

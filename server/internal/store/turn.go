@@ -3,11 +3,9 @@ package store
 import (
 	"context"
 	"fmt"
-	"math/bits"
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/assaybench/assay/records/ledger"
 )
@@ -16,10 +14,13 @@ import (
 // take turns, so what one reads stays true, and events are numbered in the order of commit.
 type turn struct {
 	pgx.Tx
-	batch pgx.Batch // sent when the turn ends, so its own queries do not see these rows
-	now   time.Time // the log's clock
-	size  int64     // of the log
-	edge  hashes    // all that the next leaf's hashes can need; nil until one does
+	now  time.Time // the log's clock
+	size int64     // of the log
+	tail Tail
+
+	// These are sent in this order when the turn ends, so its own queries do not see their rows.
+	leaves, events columns
+	batch          pgx.Batch
 }
 
 // write runs change in a turn that is durable when it returns.
@@ -28,8 +29,11 @@ func (s *Store) write(ctx context.Context, change func(*turn) error) error {
 	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
 		t := &turn{Tx: tx}
 		var begin pgx.Batch
+		// A turn finds every row by an index. Left to itself, Postgres would plan each statement anew,
+		// or keep a plan that scans a table since that was small when it was made.
 		begin.Queue(`
 			SELECT pg_advisory_xact_lock($1),
+			       set_config('plan_cache_mode', 'force_generic_plan', true), set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
 			       CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`,
 			int64(eventLock))
 		begin.Queue(`SELECT ` + logSize + `, greatest(clock_timestamp(), (SELECT happened_at FROM events ORDER BY seq DESC LIMIT 1))`).
@@ -50,9 +54,14 @@ func (s *Store) write(ctx context.Context, change func(*turn) error) error {
 }
 
 func (t *turn) flush(ctx context.Context) error {
-	queued := t.batch
-	t.batch = pgx.Batch{}
-	return t.SendBatch(ctx, &queued).Close()
+	var all pgx.Batch
+	t.leaves.queue(&all, `
+		INSERT INTO log (seq, entry, hashes, statement_sha256) SELECT seq, entry, hashes, nullif(statement, '')
+		FROM unnest($1::bigint[], $2::bytea[], $3::bytea[], $4::text[]) AS new (seq, entry, hashes, statement)`)
+	t.events.queue(&all, `INSERT INTO events (seq, kind, happened_at) SELECT * FROM unnest($1::bigint[], $2::text[], $3::timestamptz[])`)
+	all.QueuedQueries = append(all.QueuedQueries, t.batch.QueuedQueries...)
+	t.leaves, t.events, t.batch, t.tail = nil, nil, pgx.Batch{}, Tail{}
+	return t.SendBatch(ctx, &all).Close()
 }
 
 // append makes an entry the next event if the log's rules allow it, and returns its index.
@@ -62,40 +71,29 @@ func (t *turn) append(ctx context.Context, view *ledger.View, e ledger.Entry) (i
 		return 0, err
 	}
 	index, err := t.addLeaf(ctx, e)
-	t.batch.Queue(`INSERT INTO events (seq, kind, happened_at) VALUES ($1, $2, $3)`, index, e.Kind, e.Time)
+	if err == nil {
+		t.events.add(index, e.Kind, e.Time)
+	}
 	return index, err
 }
 
 func (t *turn) addLeaf(ctx context.Context, e ledger.Entry) (int64, error) {
 	index := t.size
 	leaf, err := e.Encode()
-	if err == nil && t.edge == nil {
-		t.edge, err = readHashes(ctx, t, subtrees(index))
+	if err == nil && t.tail.leaves == nil {
+		t.tail.first = index
+		t.tail.hashes, err = readHashes(ctx, t, subtrees(index))
 	}
 	if err != nil {
 		return 0, err
 	}
-	completed, err := tlog.StoredHashes(index, leaf, t.edge)
+	row, err := t.tail.add(leaf)
 	if err != nil {
 		return 0, err
 	}
-	var row []byte
-	for level, hash := range completed {
-		t.edge[tlog.StoredHashIndex(level, index>>level)] = hash
-		row = append(row, hash[:]...)
-	}
-	t.batch.Queue(`INSERT INTO log (seq, entry, hashes, statement_sha256) VALUES ($1, $2, $3, nullif($4, ''))`, index, leaf, row, e.Statement)
+	t.leaves.add(index, leaf, row, e.Statement)
 	t.size++
 	return index, nil
-}
-
-// subtrees are where the roots of a tree's largest whole subtrees are stored: one for each bit of its size.
-func subtrees(size int64) (indexes []int64) {
-	for ; size > 0; size &= size - 1 {
-		level := bits.TrailingZeros64(uint64(size))
-		indexes = append(indexes, tlog.StoredHashIndex(level, size>>level-1))
-	}
-	return indexes
 }
 
 func conflict(pointer, format string, args ...any) error {
