@@ -2,13 +2,17 @@ package main
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/assaybench/assay/engine/llamacpp"
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/internal/child"
+	"github.com/assaybench/assay/internal/dirs"
+	"github.com/assaybench/assay/internal/fetch"
 	"github.com/assaybench/assay/internal/must"
 )
 
@@ -50,7 +54,13 @@ func TestDemoOnTrainedWeights(t *testing.T) {
 
 func TestDemoWithNoNetworkAndNoModel(t *testing.T) {
 	user := newMachine(t)
-	user.env = append(user.env, "HF_HUB_OFFLINE=1", "HF_HUB_CACHE="+t.TempDir())
+	// Assay's own cache holds models too, after `assay fetch`, so only its programs are shared.
+	// They are installed first, since an installation remembers the path that it was made under.
+	must.Get(fetch.Install(t.Context(), llamacpp.Packages(false)[0], nil))
+	user.ok(words("admin keys --data data")...)
+	cache := t.TempDir()
+	must.OK(t, os.Symlink(filepath.Join(must.Get(dirs.Cache()), "conda"), filepath.Join(cache, "conda")))
+	user.env = append(user.env, "HF_HUB_OFFLINE=1", "HF_HUB_CACHE="+t.TempDir(), "ASSAY_CACHE="+cache)
 	r := user.start(words("demo --once --data data --listen 127.0.0.1:0")...).wait()
 	if r.code != 0 {
 		t.Fatalf("%+v", r)
