@@ -3,118 +3,158 @@ package server
 import (
 	"fmt"
 	"io"
-	"log/slog"
+	"math/rand/v2"
 	"net/http"
 	"os"
+	"regexp"
 	"runtime"
 	"slices"
-	"syscall"
+	"strconv"
+	"strings"
 	"testing"
 	"text/tabwriter"
 	"time"
 
-	"github.com/assaybench/assay/internal/evidencetest"
 	"github.com/assaybench/assay/internal/must"
-	"github.com/assaybench/assay/records"
 )
 
-// copyGrid makes $1 copies of a published grid, each as a setup of its own: one of 150 models, 61 machines and 5 engines,
-// in three versions. One record in ten is superseded.
-// Lists read no files, signatures or hashes, so the copies have none.
-const copyGrid = `
-	WITH copies AS (
-		SELECT r.*, s.key_sha256, s.publisher_id, c.version, c.samples, convert_from(c.notes, 'UTF8')::jsonb AS notes, n,
-		       (SELECT max(seq) FROM log) + row_number() OVER (ORDER BY n, r.event) AS place,
-		       encode(sha256((r.sha256 || n)::bytea), 'hex') AS digest
-		FROM records r JOIN submissions s ON s.event = r.event JOIN catalogue c ON c.place = r.event, generate_series(1, $1::int) n
-	), log AS (INSERT INTO log SELECT place, '', '' FROM copies
-	), events AS (INSERT INTO events SELECT place, 'record', now() FROM copies
-	), files AS (INSERT INTO files SELECT digest, 0, '' FROM copies
-	), submissions AS (INSERT INTO submissions SELECT place, digest, key_sha256, true, '', place, publisher_id FROM copies
-	), successions AS (INSERT INTO successions SELECT place - 1, place, false FROM copies WHERE (place + n) % 10 = 0
-	), records AS (
-		INSERT INTO records (sha256, event, evidence, root_sha256, named, named_folded, search, summary)
-		SELECT digest, place, evidence, digest, named, named_folded, search, summary || jsonb_build_object(
-			'id', left(digest, 24), 'setup', 'setup-' || n, 'engine_version', '1.' || n % 3,
-			'model', 'Model m' || n / 3 % 150, 'hardware', 'Machine h' || n / 3 % 61, 'engine', 'Engine e' || n / 3 % 5) FROM copies
-	)
-	INSERT INTO catalogue
-	SELECT place, version, place + 1000, convert_to(jsonb_set(notes, '{review,figures,decode,value}', to_jsonb(place * 7919 % 10007 / 50.0))::text, 'UTF8'), samples
-	FROM copies`
+var sizes = [...]int{10_000, 100_000}
 
-// crowded is a server that has just started on a database of so many records.
-func crowded(b *testing.B, size int) (url string) {
-	s := newSite(b)
-	key, run, cells := s.publisher(b, "Lab"), evidencetest.NewRun(b, 1), 0
-	run.Plan.Users, run.Plan.Context, run.Plan.Cache = []int{1, 2, 4, 8, 16}, []int{1000, 4000, 8000, 16000}, []string{records.Cold}
-	for _, users := range run.Plan.Users {
-		for _, context := range run.Plan.Context {
-			s.publish(b, key, resultOf(run.Record(run.Cell(evidencetest.Cold(users, context), evidencetest.Metered("gpu", 300_000)), "Lab")))
-			cells++
-		}
-	}
-	must.OK(b, s.server.Close())
-	must.Get(s.db.Exec(b.Context(), copyGrid, size/cells-1))
-	must.Get(s.db.Exec(b.Context(), `VACUUM ANALYZE`))
+// visits are every kind of list. Each request draws anew for {n}, from 0 to n-1, and for {a|b}.
+// Those marked narrow have too few matches at 10,000 records to fill their page, so their answers grow too.
+var visits = []struct{ name, path string }{
+	{"newest, oldest", "/api/v1/records?sort={-|}published&state={current|all}"},
+	{"filtered", "/api/v1/records?{model=Model+m{150}|hardware=Machine+h{61}|engine=Engine+e{5}&users={1|2|4|8|16}}"},
+	{"filtered, narrow", "/api/v1/records?hardware=Machine+h{61}&users={1|2|4|8|16}"},
+	{"sorted", "/api/v1/records?sort={-|}{decode|ttft|throughput|energy|users|measured}"},
+	{"bounded and sorted", "/api/v1/records?min_decode={150}&max_ttft={1|2|5}&sort=-{energy|decode}"},
+	{"search", "/api/v1/records?q={engine+h{61}|m{150}|lab+x{1|4|8}000}"},
+	{"search for part of an id", "/api/v1/records?q={a|b|c|d|f}{10}{a|b|c|d|f}{10}{10}{10}{10}"},
+	{"search that finds nothing", "/api/v1/records?q={llama|mistral|engine+gemma}{100}"},
+	{"facets", "/api/v1/facets?state={current|all}"},
+	{"facets, filtered", "/api/v1/facets?engine=Engine+e{5}&users={1|2|4|8|16}"},
+	{"facets, searched and bounded", "/api/v1/facets?q=e{5}&min_decode={100}"},
+	{"setup", "/api/v1/setups/setup-1{100}"},
+	{"capacity", "/api/v1/capacity?" + question},
+	{"capacity, narrow", "/api/v1/capacity?model=Model+m{150}&" + question},
+	{"events", "/api/v1/events?after={9000}"},
+	{"keys, announcements", "/api/v1/{keys|announcements}"},
 
-	heap := func() float64 {
-		var m runtime.MemStats
-		runtime.GC()
-		runtime.ReadMemStats(&m)
-		return float64(m.HeapAlloc) / 1e6
-	}
-	s.config.Logger = slog.Default()
-	before, began := heap(), time.Now()
-	s = start(b, s.config)
-	fmt.Printf("%d records: started in %.1f s, and holds %.0f MB\n", size, time.Since(began).Seconds(), heap()-before)
-	return s.url
+	{"front page", "/"},
+	{"front page, filtered", "/?{engine=Engine+e{5}|users={1|2|4|8|16}|publisher=Lab+{20}}"},
+	{"front page, sorted", "/?sort={-decode|ttft|-throughput|-energy|-users}"},
+	{"front page, searched, narrow", "/?q={m{150}|h{61}}"},
+	{"setup page", "/setups/setup-1{100}"},
+	{"capacity form", "/capacity"},
+	{"capacity page", "/capacity?" + question},
+	{"compare form", "/compare?q={|e{5}}"},
+	{"publishers", "/publishers"},
+	{"publisher", "/publishers/Lab%20{20}"},
+	{"plans", "/plans?publisher={|Lab+{20}}"},
+	{"log", "/log"},
+	{"feed", "/feed.atom?publisher={|Lab+{20}}"},
 }
 
-// cpuTime is that of the server and its client, without Postgres. It means more than the clock on a busy machine.
-func cpuTime() time.Duration {
-	var used syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used) // fails only on a bad argument
-	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
+const question = "users={1|3|4|8|20}&context={1000|3000|8000|16k}&min_tps={60}&max_ttft={0|1|5}"
+
+var innermostDraw = regexp.MustCompile(`\{[^{}]*\}`)
+
+func draw(random *rand.Rand, path string) string {
+	for strings.Contains(path, "{") {
+		path = innermostDraw.ReplaceAllStringFunc(path, func(among string) string {
+			among = strings.Trim(among, "{}")
+			if n, err := strconv.Atoi(among); err == nil {
+				return strconv.Itoa(random.IntN(n))
+			}
+			choices := strings.Split(among, "|")
+			return choices[random.IntN(len(choices))]
+		})
+	}
+	return path
 }
 
-// BenchmarkFirstPages asks two servers in turn, over HTTP. Run it with -benchtime=100x, for so many rounds.
+// copyReply gives the length of what it copied.
+func copyReply(b *testing.B, url string, w io.Writer) int64 {
+	response, err := http.Get(url)
+	must.OK(b, err)
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		b.Fatalf("%s gives %s: %.300s", url, response.Status, must.Get(io.ReadAll(response.Body)))
+	}
+	return must.Get(io.Copy(w, response.Body))
+}
+
+// BenchmarkFirstPages puts each request to two servers in turn, over HTTP. Run it with -benchtime=200x, for so many rounds.
 func BenchmarkFirstPages(b *testing.B) {
-	servers := [...]string{crowded(b, 10_000), crowded(b, 100_000)}
-	paths := []string{
-		"/api/v1/records", "/api/v1/records?hardware=Machine+h7&users=8", "/api/v1/records?q=engine+h47", "/api/v1/records?q=nowhere",
-		"/api/v1/records?sort=-decode", "/api/v1/records?sort=published", "/api/v1/records?min_decode=15&max_ttft=1&sort=-energy",
-		"/api/v1/facets", "/api/v1/facets?engine=Engine+e2&users=8", "/api/v1/setups/setup-7",
-		"/api/v1/capacity?users=4&context=4000&min_tps=15", "/",
+	program := buildAssay(b)
+	var servers [len(sizes)]string
+	for i, size := range sizes {
+		config := crowded(b, size)
+		measureExports(b, config, size)
+		servers[i] = serveApart(b, program, config)
 	}
-	times := make([][len(servers)][]time.Duration, len(paths))
-	work := make([][len(servers)]time.Duration, len(paths))
+
+	type tally struct {
+		times []time.Duration
+		bytes int64
+	}
+	tallies, random := make([][len(sizes)]tally, len(visits)), rand.New(rand.NewPCG(1, 0))
 	for b.Loop() {
-		for i, path := range paths {
-			for j, server := range servers {
-				worked, began := cpuTime(), time.Now()
-				response, err := http.Get(server + path)
-				must.OK(b, err)
-				must.Get(io.Copy(io.Discard, response.Body))
-				if response.Body.Close(); response.StatusCode != http.StatusOK {
-					b.Fatalf("%s gives %s", path, response.Status)
-				}
-				times[i][j] = append(times[i][j], time.Since(began))
-				work[i][j] += cpuTime() - worked
+		for _, i := range random.Perm(len(visits)) { // so that no visit always follows one that leaves much garbage
+			path := draw(random, visits[i].path)
+			for _, j := range random.Perm(len(servers)) {
+				t, began := &tallies[i][j], time.Now()
+				t.bytes += copyReply(b, servers[j]+path, io.Discard)
+				t.times = append(t.times, time.Since(began))
 			}
 		}
 	}
 
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ms\tmedian at 10,000\tat 100,000\tratio\tp95 at 10,000\tat 100,000\tratio\tCPU at 10,000\tat 100,000\tratio")
-	for i, path := range paths {
-		fmt.Fprint(table, path)
+	fmt.Fprintln(table, "\tmedian ms at 10,000\tat 100,000\tratio\tp95 at 10,000\tat 100,000\tratio\tKB at 10,000\tat 100,000")
+	for i, t := range tallies {
+		fmt.Fprint(table, visits[i].name)
 		for _, percent := range []int{50, 95} {
-			at := func(j int) float64 {
-				return slices.Sorted(slices.Values(times[i][j]))[len(times[i][j])*percent/100].Seconds() * 1000
-			}
+			at := func(j int) float64 { return slices.Sorted(slices.Values(t[j].times))[b.N*percent/100].Seconds() * 1000 }
 			fmt.Fprintf(table, "\t%.1f\t%.1f\t%.1f", at(0), at(1), at(1)/at(0))
 		}
-		fmt.Fprintf(table, "\t%.1f\t%.1f\t%.1f\n", work[i][0].Seconds()*1000/float64(b.N), work[i][1].Seconds()*1000/float64(b.N), float64(work[i][1])/float64(work[i][0]))
+		fmt.Fprintf(table, "\t%d\t%d\n", t[0].bytes/int64(b.N)/1000, t[1].bytes/int64(b.N)/1000)
 	}
 	must.OK(b, table.Flush())
+}
+
+// liveHeap is in megabytes. The second collection empties the pools.
+func liveHeap() float64 {
+	var m runtime.MemStats
+	runtime.GC()
+	runtime.GC()
+	runtime.ReadMemStats(&m)
+	return float64(m.HeapAlloc) / 1e6
+}
+
+// A heapWatch discards an export, and takes the live heap at each megabyte of it.
+type heapWatch struct {
+	unwatched int
+	peak      float64
+}
+
+func (w *heapWatch) Write(p []byte) (int, error) {
+	if w.unwatched += len(p); w.unwatched > 1e6 {
+		w.unwatched, w.peak = 0, max(w.peak, liveHeap())
+	}
+	return len(p), nil
+}
+
+// measureExports has its server in this process, since only a collection tells what is held from what is garbage.
+func measureExports(b *testing.B, config Config, size int) {
+	empty, began := liveHeap(), time.Now()
+	s := start(b, config)
+	defer s.server.Close()
+	took, idle := time.Since(began), liveHeap()
+	fmt.Printf("%d records: started in %.1f s, and holds %.0f MB\n", size, took.Seconds(), idle-empty)
+	for _, query := range []string{"format=csv", "format=ndjson&sort=-decode"} {
+		var watch heapWatch
+		length := copyReply(b, s.url+"/api/v1/records?state=all&"+query, &watch)
+		fmt.Printf("  %s is %d MB, and holds at most %.1f MB more\n", query, length/1e6, watch.peak-idle)
+	}
 }
