@@ -28,9 +28,11 @@ func (g GPU) Milliwatts() (int64, error) {
 	if g.shared {
 		return 0, errNotSupported
 	}
-	var mw uint32
-	err := g.driver.call("nvmlDeviceGetPowerUsage", g.handle, uintptr(unsafe.Pointer(&mw)))
-	return int64(mw), err
+	return patiently(func() (int64, error) {
+		var mw uint32
+		err := g.driver.call("nvmlDeviceGetPowerUsage", g.handle, uintptr(unsafe.Pointer(&mw)))
+		return int64(mw), err
+	})
 }
 
 // Millijoules returns the board's energy since the driver was loaded. The error
@@ -39,13 +41,17 @@ func (g GPU) Millijoules() (int64, error) {
 	if g.shared {
 		return 0, errNotSupported
 	}
-	var mj int64
-	err := g.driver.call("nvmlDeviceGetTotalEnergyConsumption", g.handle, uintptr(unsafe.Pointer(&mj)))
-	return mj, err
+	return patiently(func() (int64, error) {
+		var mj int64
+		err := g.driver.call("nvmlDeviceGetTotalEnergyConsumption", g.handle, uintptr(unsafe.Pointer(&mj)))
+		return mj, err
+	})
 }
 
 // DefaultWatts is the power limit that the board boots with, or 0 if that is unknown.
-func (g GPU) DefaultWatts() int { return g.watts("nvmlDeviceGetPowerManagementDefaultLimit") }
+func (g GPU) DefaultWatts() int {
+	return orUnknown(func() int { return g.watts("nvmlDeviceGetPowerManagementDefaultLimit") })
+}
 
 func (g GPU) watts(function string) int {
 	var mw uint32
@@ -59,7 +65,9 @@ func (g GPU) watts(function string) int {
 const maxLinks = 36
 
 // NVLinks counts the links that are up. It is nil for a GPU that reports on none.
-func (g GPU) NVLinks() *int {
+func (g GPU) NVLinks() *int { return orUnknown(g.linksUp) }
+
+func (g GPU) linksUp() *int {
 	up, known := 0, false
 	for link := range uintptr(maxLinks) {
 		var active int32

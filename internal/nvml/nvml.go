@@ -1,5 +1,5 @@
 // Package nvml asks the NVIDIA driver which GPUs there are, what they are doing and what they draw.
-// It loads the driver's management library at run time, without cgo.
+// It loads the driver's management library at run time, without cgo. No function waits longer than [Patience].
 package nvml
 
 import (
@@ -40,6 +40,10 @@ func Open() (*Library, error) {
 	if path == "none" || path == "" && runtime.GOOS != "linux" {
 		return nil, ErrNoDriver
 	}
+	return patiently(func() (*Library, error) { return open(path) })
+}
+
+func open(path string) (*Library, error) {
 	c, err := load(cmp.Or(path, defaultLibrary))
 	if err != nil {
 		return nil, loadError(path, err)
@@ -53,7 +57,7 @@ func Open() (*Library, error) {
 	}
 	l := &Library{close: sync.OnceValue(func() error { return c.call("nvmlShutdown") })}
 	if err := l.describe(c); err != nil {
-		_ = l.Close()
+		_ = l.close()
 		return nil, err
 	}
 	return l, nil
@@ -68,7 +72,10 @@ func (l *Library) First(count int) []GPU {
 }
 
 // Close ends the connection. The GPUs' fields stay valid; their methods do not.
-func (l *Library) Close() error { return l.close() }
+func (l *Library) Close() error {
+	_, err := patiently(func() (any, error) { return nil, l.close() })
+	return err
+}
 
 func (l *Library) describe(c *driver) (err error) {
 	if l.DriverVersion, err = c.version(); err != nil {

@@ -37,7 +37,9 @@ type State struct {
 }
 
 // State asks the driver, which can take milliseconds.
-func (g GPU) State() State {
+func (g GPU) State() State { return orUnknown(g.state) }
+
+func (g GPU) state() State {
 	s := State{UsedBytes: g.usedBytes(), Celsius: g.celsius(), LimitWatts: g.watts("nvmlDeviceGetEnforcedPowerLimit"), Throttled: g.throttled()}
 	var rates struct{ gpu, _ uint32 } // nvmlUtilization_t
 	if g.driver.call("nvmlDeviceGetUtilizationRates", g.handle, uintptr(unsafe.Pointer(&rates))) == nil {

@@ -43,9 +43,10 @@ func (d Driver) buildNVML(library string) error {
 #define DRIVER_VERSION %q
 #define CUDA_VERSION %d
 #define INIT_ERROR %s
+#define INIT_GATE %q
 #define GPU_COUNT %d
 static struct nvmlDevice_st gpus[] = {%s {0}};
-`, cmp.Or(d.Version, "580.65.06"), cmp.Or(d.CUDAVersion, 13000), cmp.Or(d.InitError, "NVML_SUCCESS"), len(d.GPUs), &gpus)
+`, cmp.Or(d.Version, "580.65.06"), cmp.Or(d.CUDAVersion, 13000), cmp.Or(d.InitError, "NVML_SUCCESS"), gateFile(library), len(d.GPUs), &gpus)
 	flags := []string{"-I", include}
 	for _, name := range d.Missing {
 		flags = append(flags, "-D"+name+"=missing_"+name)

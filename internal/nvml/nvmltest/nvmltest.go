@@ -123,16 +123,27 @@ func SetProcesses(t testing.TB, gpu int, processes ...Process) {
 
 // Hang blocks every call that lists a GPU's processes, until release.
 func Hang(t testing.TB, gpu int) (release func()) {
-	path := processFile(os.Getenv("ASSAY_NVML"), gpu)
-	if err := errors.Join(os.Remove(path), syscall.Mkfifo(path, 0o600)); err != nil {
+	return block(t, processFile(os.Getenv("ASSAY_NVML"), gpu))
+}
+
+// HangOpening blocks every attempt to connect to the driver, until release.
+func HangOpening(t testing.TB) (release func()) { return block(t, gateFile(os.Getenv("ASSAY_NVML"))) }
+
+// block puts a FIFO in a file's place, which cannot be opened for reading until it has a writer. release leaves an empty file.
+func block(t testing.TB, path string) (release func()) {
+	if err := errors.Join(os.RemoveAll(path), syscall.Mkfifo(path, 0o600)); err != nil {
 		t.Fatal(err)
 	}
 	return func() {
 		if writer, err := os.OpenFile(path, os.O_RDWR, 0); err == nil {
 			defer writer.Close()
 		}
-		SetProcesses(t, gpu)
+		if err := atomicfile.Write(path, nil, 0o600); err != nil {
+			t.Error(err)
+		}
 	}
 }
+
+func gateFile(library string) string { return library + ".gate" }
 
 func processFile(library string, gpu int) string { return fmt.Sprintf("%s.processes%d", library, gpu) }

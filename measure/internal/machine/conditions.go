@@ -15,11 +15,12 @@ import (
 
 // Conditions are the state of a machine before a run. The zero value has nothing against one.
 type Conditions struct {
-	Machine   records.Machine
-	Governor  string
-	BusyCores float64 // of those that this process may use
-	GPUs      []GPUConditions
-	Disks     []Disk
+	Machine    records.Machine
+	Governor   string
+	BusyCores  float64 // of those that this process may use
+	GPUs       []GPUConditions
+	DriverHung bool // so nothing is known of the GPUs
+	Disks      []Disk
 	// EngineRuns says that the engine has started, and so accounts for processes and memory on a GPU.
 	EngineRuns bool
 }
@@ -50,6 +51,9 @@ func Observe(ctx context.Context, m records.Machine, gpus *GPUs) Conditions {
 	if gpus != nil {
 		for _, card := range gpus.Cards {
 			c.GPUs = append(c.GPUs, GPUConditions{card, card.State(), card.DefaultWatts()})
+		}
+		if c.DriverHung = nvml.Hung(); c.DriverHung {
+			c.GPUs = nil
 		}
 	}
 	return c

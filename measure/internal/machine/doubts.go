@@ -45,6 +45,9 @@ func (d *doubts) add(code, remedy, format string, args ...any) {
 // Doubts are what would spoil a run. They name no path, process or host.
 func (c Conditions) Doubts() []engine.Doubt {
 	var d doubts
+	if c.DriverHung {
+		d = append(d, DoubtOf("gpu-driver", nvml.ErrHung.Error()))
+	}
 	for _, gpu := range c.GPUs {
 		d.gpu(gpu, c.EngineRuns)
 	}

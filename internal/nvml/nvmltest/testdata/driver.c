@@ -22,7 +22,7 @@ struct nvmlDevice_st {
 	int reads;
 };
 
-// Defines gpus, GPU_COUNT, DRIVER_VERSION, CUDA_VERSION and INIT_ERROR.
+// Defines gpus, GPU_COUNT, DRIVER_VERSION, CUDA_VERSION, INIT_ERROR and INIT_GATE.
 #include "config.h"
 
 #define RESERVED (256ULL << 20)
@@ -42,6 +42,8 @@ static nvmlReturn_t copy(char *to, unsigned int size, const char *from) {
 static int lost(nvmlDevice_t d) { return d->lost_after && d->reads > d->lost_after; }
 
 nvmlReturn_t nvmlInit_v2(void) {
+	FILE *gate = fopen(INIT_GATE, "r"); // absent, or a FIFO that blocks
+	if (gate) fclose(gate);
 	REQUIRE(INIT_ERROR == NVML_SUCCESS, INIT_ERROR);
 	__atomic_add_fetch(&users, 1, __ATOMIC_SEQ_CST);
 	return NVML_SUCCESS;
