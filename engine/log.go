@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bufio"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -51,16 +52,21 @@ func (l *logPipe) copy(file *os.File, clean func(string) string) {
 	defer close(l.drained)
 	defer file.Close()
 	var begun string // a line that a mark cut in two
+	var held string  // the end of a piece that filled the buffer, which may be the start of a mark
 	for lines := bufio.NewReaderSize(l, logTailBytes); ; {
 		piece, err := lines.ReadSlice('\n')
-		text, marked := strings.CutSuffix(string(piece), logMark)
+		full := errors.Is(err, bufio.ErrBufferFull)
+		text, marked := strings.CutSuffix(held+string(piece), logMark)
+		if held = ""; full {
+			text, held = text[:len(text)-len(logMark)], text[len(text)-len(logMark):]
+		}
 		l.keep(text)
 		if begun += text; marked {
 			l.marked <- struct{}{}
 			continue
 		}
 		_, _ = file.WriteString(clean(begun)) // a full disk must not block the engine
-		if begun = ""; err != nil && len(piece) < logTailBytes {
+		if begun = ""; err != nil && !full {
 			return
 		}
 	}

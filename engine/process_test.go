@@ -73,3 +73,23 @@ func TestLastWordsOfARealGPURunningOutOfMemory(t *testing.T) {
 		t.Errorf("got %s: %s", kind, line)
 	}
 }
+
+// The reader takes a long line in pieces, and the mark that follows it may fall across two.
+func TestTheLogIsReadWhereverALongLineEnds(t *testing.T) {
+	for _, short := range []int{0, 1, len(logMark) - 1} {
+		path, line := filepath.Join(t.TempDir(), "engine.log"), strings.Repeat("#", logTailBytes-short)
+		log, err := openLog(path, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		_, _ = log.input.WriteString(line)
+		giveUp := time.AfterFunc(time.Minute, func() { log.output.Close() })
+		if text := log.text(); !giveUp.Stop() || text != line {
+			t.Fatalf("of a line of %d bytes, the tail has %d", len(line), len(text))
+		}
+		log.close()
+		if written, _ := os.ReadFile(path); string(written) != line {
+			t.Errorf("of a line of %d bytes, the file has %d", len(line), len(written))
+		}
+	}
+}
