@@ -1,13 +1,8 @@
 package llamacpp
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/assaybench/assay/engine"
@@ -28,40 +23,22 @@ func Find(ctx context.Context) (engine.Installed, error) {
 	return engine.Installed{Path: p.Path, Version: p.version, Backend: p.backend(), Doubts: p.doubts}, nil
 }
 
-// findProgram takes the program that the operator named, else one on this machine, else a pinned one.
+// findProgram is nil if the pinned one is wanted and may not be installed.
 // With NVIDIA GPUs it is a CUDA build that sees them, or an error: never silently the CPU.
-// It is nil if the pinned one is wanted and may not be installed.
-func findProgram(ctx context.Context, spec engine.Spec, gpus runner.GPUs, install bool) (*program, error) {
-	p, unusable := inspect(ctx, spec, gpus, ggml.OnCPU(spec.Settings))
-	if named := cmp.Or(spec.Image, spec.Path, os.Getenv(kind.Variable)); unusable == nil || named != "" || ctx.Err() != nil {
-		return p, unusable
-	}
-	if errors.Is(unusable, runner.ErrNotFound) {
-		unusable = nil
-	} else {
-		fmt.Fprintf(spec.Progress, "Passing over the llama-server on this machine: %v\n", unusable)
-	}
-
-	pkg, err := pinned(gpus)
-	if err != nil {
-		return nil, err
-	}
-	if !install && fetch.Installed(pkg) == "" {
-		return nil, unusable
-	}
-	prefix, err := fetch.Install(ctx, pkg, spec.Progress)
-	if err != nil {
-		return nil, fmt.Errorf("%w, or give a llama-server with --engine-path", err)
-	}
-	spec.Path = filepath.Join(prefix, "bin", kind.Program)
-	// conda-forge's CPU build has a Vulkan backend too, which would take any GPU that it found.
-	if p, err = inspect(ctx, spec, gpus, ggml.OnCPU(spec.Settings) || strings.HasPrefix(pkg.Build, "cpu")); err != nil {
-		return nil, err
-	}
-	p.pkg = ggml.PackageName(pkg)
-	// These builds number themselves by the commits in conda-forge's checkout: 9222 says that it is 1.
-	if _, commit, found := strings.Cut(p.version, " "); found {
-		p.version = pkg.Version + " " + commit
-	}
-	return p, nil
+func findProgram(ctx context.Context, spec engine.Spec, gpus runner.GPUs, install bool) (p *program, err error) {
+	source := ggml.Source{Kind: kind, Pinned: pinned, Otherwise: "give a llama-server with --engine-path"}
+	err = source.Find(ctx, spec, gpus, install, func(spec engine.Spec, pkg *fetch.Package) (err error) {
+		// conda-forge's CPU build has a Vulkan backend too, which would take any GPU that it found.
+		cpuOnly := ggml.OnCPU(spec.Settings) || pkg != nil && strings.HasPrefix(pkg.Build, "cpu")
+		if p, err = inspect(ctx, spec, gpus, cpuOnly); err != nil || pkg == nil {
+			return err
+		}
+		p.pkg = ggml.PackageName(*pkg)
+		// These builds number themselves by the commits in conda-forge's checkout: 9222 says that it is 1.
+		if _, commit, found := strings.Cut(p.version, " "); found {
+			p.version = pkg.Version + " " + commit
+		}
+		return nil
+	})
+	return p, err
 }

@@ -1,13 +1,9 @@
 package ollama
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"runtime"
 
 	"github.com/assaybench/assay/engine"
@@ -50,33 +46,14 @@ func Find(ctx context.Context) (engine.Installed, error) {
 	return engine.Installed{Path: p.Path, Version: string(p.version), Backend: p.backend(), Doubts: p.doubts()}, nil
 }
 
-// findProgram takes the program that the operator named, else one on this machine, else a pinned one,
-// and leaves it running. It is nil if the pinned one is wanted and may not be installed.
-func findProgram(ctx context.Context, spec engine.Spec, gpus runner.GPUs, install bool) (*program, *server, error) {
-	p, idle, unusable := inspect(ctx, spec, gpus)
-	if named := cmp.Or(spec.Image, spec.Path, os.Getenv(kind.Variable)); unusable == nil || named != "" || ctx.Err() != nil {
-		return p, idle, unusable
-	}
-	if errors.Is(unusable, runner.ErrNotFound) {
-		unusable = nil
-	} else {
-		fmt.Fprintf(spec.Progress, "Passing over the ollama on this machine: %v\n", unusable)
-	}
-
-	pkg, err := pinned(gpus)
-	if !install && (err != nil || fetch.Installed(pkg) == "") {
-		return nil, nil, unusable
-	}
-	if err != nil {
-		return nil, nil, err
-	}
-	prefix, err := fetch.Install(ctx, pkg, spec.Progress)
-	if err != nil {
-		return nil, nil, fmt.Errorf("%w, or %s", err, ownBuild)
-	}
-	spec.Path = filepath.Join(prefix, "bin", kind.Program)
-	if p, idle, err = inspect(ctx, spec, gpus); err == nil {
-		p.pkg = ggml.PackageName(pkg)
-	}
+// findProgram leaves the program running. It is nil if the pinned one is wanted and may not be installed.
+func findProgram(ctx context.Context, spec engine.Spec, gpus runner.GPUs, install bool) (p *program, idle *server, err error) {
+	source := ggml.Source{Kind: kind, Pinned: pinned, Otherwise: ownBuild}
+	err = source.Find(ctx, spec, gpus, install, func(spec engine.Spec, pkg *fetch.Package) (err error) {
+		if p, idle, err = inspect(ctx, spec, gpus); err == nil && pkg != nil {
+			p.pkg = ggml.PackageName(*pkg)
+		}
+		return err
+	})
 	return p, idle, err
 }

@@ -1,6 +1,7 @@
 package ollama
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 	"github.com/assaybench/assay/engine/internal/ggml"
 	"github.com/assaybench/assay/engine/internal/runner"
 	"github.com/assaybench/assay/internal/nvml"
+	"github.com/assaybench/assay/internal/nvml/nvmltest"
 	"github.com/assaybench/assay/records"
 )
 
@@ -68,5 +70,13 @@ func TestReadingTheLog(t *testing.T) {
 		if got := startFault(died, log); got.Kind != want {
 			t.Errorf("%s: got %v", log, got)
 		}
+	}
+}
+
+func TestFindSaysThatNoBuildCanBeInstalledForAV100(t *testing.T) {
+	nvmltest.Install(t, nvmltest.Driver{GPUs: []nvmltest.GPU{nvmltest.V100()}})
+	t.Setenv("PATH", "")
+	if found, err := Find(t.Context()); found.Path == "" && !strings.Contains(fmt.Sprint(err), "needs CUDA 13") {
+		t.Errorf("got %v", err)
 	}
 }

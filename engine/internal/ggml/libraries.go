@@ -5,10 +5,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/assaybench/assay/engine/internal/runner"
-	"github.com/assaybench/assay/internal/fetch"
 )
 
 var ownFile = regexp.MustCompile(`^(lib(ggml|llama|mtmd)[\w.-]*\.(so|dylib)[\d.]*|llama-server)$`)
@@ -38,9 +36,4 @@ func Hash(ctx context.Context, files []string) (string, error) {
 		}
 	}
 	return runner.HashFiles(ctx, root, names)
-}
-
-// PackageName is how a setup names a build that Assay installed.
-func PackageName(p fetch.Package) string {
-	return strings.TrimSpace("conda-forge " + p.Name + " " + p.Version + " " + strings.TrimSuffix(p.Build, "*"))
 }
