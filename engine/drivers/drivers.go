@@ -27,15 +27,17 @@ type driver struct {
 	validate func(engine.Spec) error
 	find     func(context.Context) (engine.Installed, error) // nil for an engine that is only attached to
 	needs    needs
+	// cacheSwitch is the request field that has a prompt read afresh. Ollama has none, and openai finds out by asking.
+	cacheSwitch string
 }
 
 var all = map[string]driver{
-	"llama.cpp": {llamacpp.Open, llamacpp.Validate, llamacpp.Find, needs{model.Fetch, llamacpp.Packages}},
-	"ollama":    {ollama.Open, ollama.Validate, ollama.Find, needs{model.Fetch, ollama.Packages}},
-	"openai":    {openai.Open, openai.Validate, nil, needs{}},
-	"sglang":    {sglang.Open, sglang.Validate, sglang.Find, published},
-	"trtllm":    {trtllm.Open, trtllm.Validate, trtllm.Find, published},
-	"vllm":      {vllm.Open, vllm.Validate, vllm.Find, published},
+	"llama.cpp": {llamacpp.Open, llamacpp.Validate, llamacpp.Find, needs{model.Fetch, llamacpp.Packages}, engine.CachePrompt},
+	"ollama":    {ollama.Open, ollama.Validate, ollama.Find, needs{model.Fetch, ollama.Packages}, ""},
+	"openai":    {openai.Open, openai.Validate, nil, needs{}, ""},
+	"sglang":    {sglang.Open, sglang.Validate, sglang.Find, published, engine.CacheSalt},
+	"trtllm":    {trtllm.Open, trtllm.Validate, trtllm.Find, published, engine.CacheSalt},
+	"vllm":      {vllm.Open, vllm.Validate, vllm.Find, published, engine.CacheSalt},
 }
 
 // Names lists the engines, sorted.

@@ -9,10 +9,7 @@ import (
 	"github.com/assaybench/assay/records"
 )
 
-// cacheSwitches lacks Ollama, which has none, and openai, which finds out by asking.
-var cacheSwitches = map[string]string{"llama.cpp": engine.CachePrompt, "vllm": engine.CacheSalt, "sglang": engine.CacheSalt, "trtllm": engine.CacheSalt}
-
-// beforeSalt matches the releases of TensorRT-LLM that would refuse a request for that field.
+// beforeSalt matches the releases of TensorRT-LLM that would refuse a request with a cache salt.
 var beforeSalt = regexp.MustCompile(`^(0|1\.0)\.`)
 
 // An uncached driver's engines read every prompt afresh.
@@ -22,8 +19,8 @@ type uncached struct {
 }
 
 func withoutCache(name string, d engine.Driver) engine.Driver {
-	field, has := cacheSwitches[name]
-	if !has || name == "trtllm" && beforeSalt.MatchString(d.Describe().Build.Version) {
+	field := all[name].cacheSwitch
+	if field == "" || name == "trtllm" && beforeSalt.MatchString(d.Describe().Build.Version) {
 		return d
 	}
 	return uncached{d, field}
