@@ -10,6 +10,7 @@ import (
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/internal/ggml"
+	"github.com/assaybench/assay/engine/internal/runner"
 	"github.com/assaybench/assay/engine/internal/settings"
 	"github.com/assaybench/assay/internal/redact"
 	"github.com/assaybench/assay/records"
@@ -62,7 +63,7 @@ func (l *launcher) load(ctx context.Context, private *server, s records.Settings
 	if fault != nil {
 		return records.Limits{}, startFault(fault, log, private.Secrets...)
 	}
-	limits := records.Limits{Slots: ggml.Last(slotsLine, log), Context: r.Context, Threads: cmp.Or(ggml.Last(threadsLine, log), ggml.Threads(log))}
+	limits := records.Limits{Slots: runner.LastNumber(slotsLine, log), Context: r.Context, Threads: cmp.Or(runner.LastNumber(threadsLine, log), ggml.Threads(log))}
 	limits.KVTokens = limits.Slots * limits.Context
 	if len(l.program.devices) == 0 {
 		return limits, checkHonoured(log, s)

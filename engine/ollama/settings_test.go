@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/assaybench/assay/engine/internal/ggml"
 	"github.com/assaybench/assay/engine/internal/runner"
 	"github.com/assaybench/assay/internal/nvml"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
@@ -59,7 +58,7 @@ func TestThePinnedCUDABuildNeedsCUDA13(t *testing.T) {
 func TestReadingTheLog(t *testing.T) {
 	// As 0.33.0-rc2 logged it, with shorter paths.
 	const wrapped = `level=INFO source=llama_server.go:433 msg="starting llama-server" cmd="llama-server --model sha256-66a9 --port 44285 --host 127.0.0.1 --no-webui --offline -c 1024 -np 2 --log-verbosity 4"`
-	if got := ggml.Last(slotsLine, wrapped); got != 2 {
+	if got := runner.LastNumber(slotsLine, wrapped); got != 2 {
 		t.Errorf("read %d slots", got)
 	}
 	died := &records.Fault{Kind: records.FaultHTTP, Status: 500, Message: "llama runner process has terminated: exit status 2"}

@@ -5,11 +5,11 @@ import (
 	"context"
 	"math"
 	"regexp"
-	"strconv"
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/internal/gauges"
 	"github.com/assaybench/assay/engine/internal/pyserver"
+	"github.com/assaybench/assay/engine/internal/runner"
 	"github.com/assaybench/assay/records"
 )
 
@@ -60,7 +60,7 @@ func serve(ctx context.Context, endpoint *engine.Endpoint, _ *pyserver.Launch, l
 		CountTokens: pyserver.Counter(ctx, endpoint, "/v1/tokenize"),
 	}
 	for _, scheduler := range info.Schedulers {
-		server.Limits.Slots += cmp.Or(scheduler.Slots, slotsIn(log))
+		server.Limits.Slots += cmp.Or(scheduler.Slots, runner.LastNumber(slotsLine, log))
 		server.Limits.KVTokens += info.Pool
 	}
 	if info.Pool > 0 {
@@ -70,24 +70,11 @@ func serve(ctx context.Context, endpoint *engine.Endpoint, _ *pyserver.Launch, l
 }
 
 func readWindow(ctx context.Context, endpoint *engine.Endpoint) int {
-	var models struct {
-		Data []struct {
-			Window int `json:"max_model_len"`
-		} `json:"data"`
+	if cards := pyserver.Cards(ctx, endpoint); len(cards) > 0 {
+		return cards[0].Context
 	}
-	if endpoint.Query(ctx, "/v1/models", nil, &models) != nil || len(models.Data) == 0 {
-		return 0
-	}
-	return models.Data[0].Window // adapters follow the model
+	return 0
 }
 
-// slotsLine is the scheduler's. The same name among the arguments is only what was asked for.
+// slotsLine is the scheduler's, for releases whose routes do not tell. The same name among the arguments is only what was asked for.
 var slotsLine = regexp.MustCompile(`max_running_requests=(\d+), context_len=`)
-
-// slotsIn is for releases whose routes do not tell.
-func slotsIn(log string) (slots int) {
-	if match := slotsLine.FindStringSubmatch(log); match != nil {
-		slots, _ = strconv.Atoi(match[1])
-	}
-	return slots
-}

@@ -2,7 +2,6 @@
 package sglang
 
 import (
-	"cmp"
 	"context"
 	"regexp"
 	"strings"
@@ -19,13 +18,14 @@ var dialect = pyserver.Dialect{
 	Package:    "sglang",
 	AskVersion: "version",
 	// It generates a token, which proves that the scheduler works. So nothing asks it after the start.
-	Ready:         "/health",
-	RequestFields: pyserver.GreedyFields,
-	Command:       command,
-	Explain:       pyserver.Explainer(poolTooSmall, aftermath),
-	Judge:         judge,
-	Version:       version,
-	Serve:         serve,
+	Ready:          "/health",
+	RequestFields:  pyserver.GreedyFields,
+	CheckArguments: checkArguments,
+	Command:        command,
+	Explain:        pyserver.Explainer(poolTooSmall, aftermath),
+	Judge:          judge,
+	Version:        version,
+	Serve:          serve,
 }
 
 var (
@@ -41,15 +41,10 @@ func judge(l pyserver.Launch, fault *records.Fault) {
 }
 
 // Validate checks a spec without starting or fetching anything.
-func Validate(spec engine.Spec) error {
-	return cmp.Or(dialect.Validate(spec), checkArguments(spec.Settings))
-}
+func Validate(spec engine.Spec) error { return dialect.Validate(spec) }
 
 // Open finds SGLang and its model, or attaches to spec.URL.
 func Open(ctx context.Context, spec engine.Spec) (engine.Driver, error) {
-	if err := Validate(spec); err != nil {
-		return nil, err
-	}
 	return dialect.Open(ctx, spec)
 }
 

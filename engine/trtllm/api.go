@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/internal/gauges"
 	"github.com/assaybench/assay/engine/internal/pyserver"
+	"github.com/assaybench/assay/engine/internal/runner"
 	"github.com/assaybench/assay/internal/redact"
 	"github.com/assaybench/assay/records"
 )
@@ -19,21 +19,6 @@ var counters = gauges.Names{
 	Path:    "/prometheus/metrics",
 	Running: "trtllm_num_requests_running", Waiting: "trtllm_num_requests_waiting",
 	Drafted: "trtllm_spec_decode_num_draft_tokens_total", DraftsAccepted: "trtllm_spec_decode_num_accepted_tokens_total",
-}
-
-// version also asks who owns the model, since vLLM answers /version in the same words.
-func version(ctx context.Context, endpoint *engine.Endpoint) string {
-	var reply struct {
-		Version string `json:"version"`
-		Models  []struct {
-			Owner string `json:"owned_by"`
-		} `json:"data"`
-	}
-	if endpoint.Query(ctx, "/v1/models", nil, &reply) != nil || len(reply.Models) == 0 || reply.Models[0].Owner != "tensorrt_llm" {
-		return ""
-	}
-	_ = endpoint.Query(ctx, "/version", nil, &reply) // it stays unknown
-	return reply.Version
 }
 
 // serve has no route to count a chat's tokens or to empty the cache, and limits only from the log.
@@ -65,12 +50,7 @@ var (
 
 // limitsIn takes the last of each line, since the engine first runs with a small pool to see how much memory is left.
 func limitsIn(log string, s records.Settings) (limits records.Limits, poolBound bool) {
-	last := func(line *regexp.Regexp) (n int) {
-		for _, match := range line.FindAllStringSubmatch(log, -1) {
-			n, _ = strconv.Atoi(match[1])
-		}
-		return n
-	}
+	last := func(line *regexp.Regexp) int { return runner.LastNumber(line, log) }
 	ranks := 1
 	if strings.Contains(log, "enable_attention_dp=True") && s.Split != "layer" { // each then has slots and a pool of its own
 		ranks = max(1, s.GPUs)

@@ -10,6 +10,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/assaybench/assay/engine/internal/pyserver"
+	"github.com/assaybench/assay/records"
 )
 
 const (
@@ -40,6 +41,11 @@ func split(l pyserver.Launch) (o options, raw []string, err error) {
 		}
 	}
 	return o, raw, err
+}
+
+func checkArguments(s records.Settings) error {
+	_, _, err := split(pyserver.Launch{Settings: s})
+	return err
 }
 
 func ownOptions(l pyserver.Launch) options {

@@ -2,7 +2,6 @@
 package trtllm
 
 import (
-	"cmp"
 	"context"
 	"regexp"
 
@@ -12,15 +11,16 @@ import (
 )
 
 var dialect = pyserver.Dialect{
-	Vocabulary:    vocabulary,
-	Kind:          runner.Kind{Program: "trtllm-serve", Variable: "ASSAY_TRTLLM_SERVE", Own: []string{"TLLM_", "TRTLLM_"}},
-	Package:       "tensorrt_llm",
-	Ready:         "/health",
-	RequestFields: pyserver.RequestFields,
-	Command:       command,
-	Explain:       explain,
-	Version:       version,
-	Serve:         serve,
+	Vocabulary:     vocabulary,
+	Kind:           runner.Kind{Program: "trtllm-serve", Variable: "ASSAY_TRTLLM_SERVE", Own: []string{"TLLM_", "TRTLLM_"}},
+	Package:        "tensorrt_llm",
+	Ready:          "/health",
+	RequestFields:  pyserver.RequestFields,
+	CheckArguments: checkArguments,
+	Command:        command,
+	Explain:        explain,
+	Version:        pyserver.VersionOf("tensorrt_llm"),
+	Serve:          serve,
 }
 
 var (
@@ -30,16 +30,10 @@ var (
 )
 
 // Validate checks a spec without starting or fetching anything.
-func Validate(spec engine.Spec) error {
-	_, _, err := split(pyserver.Launch{Settings: spec.Settings})
-	return cmp.Or(dialect.Validate(spec), err)
-}
+func Validate(spec engine.Spec) error { return dialect.Validate(spec) }
 
 // Open finds TensorRT-LLM and its model, or attaches to spec.URL.
 func Open(ctx context.Context, spec engine.Spec) (engine.Driver, error) {
-	if err := Validate(spec); err != nil {
-		return nil, err
-	}
 	return dialect.Open(ctx, spec)
 }
 

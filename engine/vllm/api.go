@@ -25,22 +25,11 @@ var counters = gauges.Names{
 	DraftsAccepted: "vllm:spec_decode_num_accepted_tokens_total",
 }
 
-// version is asked only of a server that says that it is vLLM, since other engines have the route too.
-func version(ctx context.Context, endpoint *engine.Endpoint) string {
-	var reply struct {
-		Version string `json:"version"`
-	}
-	if readCard(ctx, endpoint).OwnedBy != "vllm" || endpoint.Query(ctx, "/version", nil, &reply) != nil {
-		return ""
-	}
-	return reply.Version
-}
-
 func serve(ctx context.Context, endpoint *engine.Endpoint, launch *pyserver.Launch, log string) *engine.Server {
 	endpoint.Extend = pyserver.ExtendGreedy
 	server := &engine.Server{Endpoint: endpoint, Counters: counters.IfServed(ctx, endpoint), CountTokens: pyserver.Counter(ctx, endpoint, "/tokenize")}
 	server.Limits = readCache(ctx, endpoint)
-	server.Limits.Context = readCard(ctx, endpoint).Context
+	server.Limits.Context = readWindow(ctx, endpoint)
 	server.Limits.Slots = readSlots(ctx, endpoint)
 	if launch == nil {
 		return server

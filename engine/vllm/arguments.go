@@ -62,8 +62,8 @@ var (
 	stretched = regexp.MustCompile(`--hf[-_]overrides|--rope[-_]scaling|VLLM_ALLOW_LONG_MAX_MODEL_LEN=`)
 )
 
-func checkWeightsAreLoaded(args []string) error {
-	if dummyWeights.MatchString(strings.Join(args, " ")) {
+func checkArguments(s records.Settings) error {
+	if dummyWeights.MatchString(strings.Join(s.Args, " ")) {
 		return errors.New("with --load-format dummy, vLLM would not run the weights that the records name; drop it")
 	}
 	return nil

@@ -8,33 +8,20 @@ import (
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/internal/gauges"
+	"github.com/assaybench/assay/engine/internal/pyserver"
 	"github.com/assaybench/assay/records"
 )
 
 // Whatever a route does not give, in a fork or another release, stays 0 for unknown.
 
-// A card is a model's entry in /v1/models.
-type card struct {
-	ID      string `json:"id"`
-	OwnedBy string `json:"owned_by"`
-	Context int    `json:"max_model_len"`
-	Parent  string `json:"parent"` // of a LoRA adapter
-}
-
-func readCard(ctx context.Context, endpoint *engine.Endpoint) card {
-	var list struct {
-		Data []card `json:"data"`
-	}
-	if endpoint.Query(ctx, "/v1/models", nil, &list) != nil {
-		return card{}
-	}
-	cards := map[string]card{}
-	for _, c := range list.Data {
+// readWindow gives an adapter that of its model.
+func readWindow(ctx context.Context, endpoint *engine.Endpoint) int {
+	cards := map[string]pyserver.Card{}
+	for _, c := range pyserver.Cards(ctx, endpoint) {
 		cards[c.ID] = c
 	}
 	c := cards[endpoint.Model]
-	c.Context = max(0, cmp.Or(c.Context, cards[c.Parent].Context))
-	return c
+	return max(0, cmp.Or(c.Context, cards[c.Parent].Context))
 }
 
 // readSlots needs vLLM's development routes.

@@ -16,26 +16,19 @@ var dialect = pyserver.Dialect{
 	Ready:         "/health",
 	RequestFields: pyserver.GreedyFields,
 
-	Command: command,
-	Explain: explain,
-	Judge:   judge,
-	Version: version,
-	Serve:   serve,
+	CheckArguments: checkArguments,
+	Command:        command,
+	Explain:        explain,
+	Judge:          judge,
+	Version:        pyserver.VersionOf("vllm"),
+	Serve:          serve,
 }
 
 // Validate checks a spec without starting or fetching anything.
-func Validate(spec engine.Spec) error {
-	if err := dialect.Validate(spec); err != nil {
-		return err
-	}
-	return checkWeightsAreLoaded(spec.Settings.Args)
-}
+func Validate(spec engine.Spec) error { return dialect.Validate(spec) }
 
-// Open finds vLLM and the model, or attaches to spec.URL.
+// Open finds vLLM and its model, or attaches to spec.URL.
 func Open(ctx context.Context, spec engine.Spec) (engine.Driver, error) {
-	if err := Validate(spec); err != nil {
-		return nil, err
-	}
 	return dialect.Open(ctx, spec)
 }
 

@@ -3,6 +3,8 @@ package ggml
 import (
 	"regexp"
 	"strconv"
+
+	"github.com/assaybench/assay/engine/internal/runner"
 )
 
 var (
@@ -10,16 +12,8 @@ var (
 	offloadLine = regexp.MustCompile(`offloaded (\d+)/(\d+) layers to GPU`)
 )
 
-// Last is the number that pattern's one group holds where it last matches, or 0.
-func Last(pattern *regexp.Regexp, log string) (n int) {
-	for _, match := range pattern.FindAllStringSubmatch(log, -1) {
-		n, _ = strconv.Atoi(match[1])
-	}
-	return n
-}
-
 // Threads is how many a llama-server logged that it uses, or 0.
-func Threads(log string) int { return Last(threadsLine, log) }
+func Threads(log string) int { return runner.LastNumber(threadsLine, log) }
 
 // An Offload is how many of a model's layers went to the GPU.
 type Offload struct{ On, Total int }

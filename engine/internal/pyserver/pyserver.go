@@ -25,6 +25,8 @@ type Dialect struct {
 	Ready         string // a route that answers 200 once it is
 	RequestFields []string
 
+	// CheckArguments refuses raw arguments that the vocabulary cannot judge by their names.
+	CheckArguments func(records.Settings) error
 	// Command starts it on 127.0.0.1. The model and the draft model are readable without its saying so.
 	Command func(Launch) (runner.Command, error)
 	// Explain is that of an [engine.Job].
@@ -63,7 +65,7 @@ func (d *Dialect) Validate(spec engine.Spec) error {
 	if spec.Settings.Split != "" && spec.Settings.GPUs == 0 {
 		return fmt.Errorf("%s gets one GPU unless told otherwise, so split would do nothing; add --set gpus=N", d.Engine)
 	}
-	return nil
+	return d.CheckArguments(spec.Settings)
 }
 
 // Open finds the engine and its model, or attaches to spec.URL.
