@@ -9,7 +9,10 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -20,58 +23,32 @@ var ErrUnreachable = errors.New("cannot reach the model hub")
 const (
 	answerTimeout = 20 * time.Second
 	maxAnswer     = 32 << 20
-	maxPages      = 100 // of a thousand files
 	maxRedirects  = 10
 )
 
-// Lookup asks the hub what a repository holds at a revision, to download it into this cache.
-func (cache Cache) Lookup(ctx context.Context, repo, revision string) (*Snapshot, error) {
-	c, err := newClient()
-	if err != nil {
-		return nil, err
-	}
-	dir, err := cache.repoDir(repo)
-	if err != nil {
-		return nil, err
-	}
-	var info struct {
-		Commit string `json:"sha"`
-		Card   card   `json:"cardData"`
-	}
-	if _, err := c.get(ctx, c.url("api/models", repo, "revision")+"/"+url.PathEscape(revision), &info); err != nil {
-		return nil, err
-	}
-	if !commitPattern.MatchString(info.Commit) {
-		return nil, c.unreachable("did not name a commit")
-	}
-	s := &Snapshot{Repo: repo, Commit: info.Commit, Licence: info.Card.licence(), Listed: true, revision: revision, cache: cache, dir: dir}
-	s.Files, err = c.list(ctx, repo, info.Commit)
-	return s, err
+// A client is the hub's address and the user's token, which may be empty.
+type client struct {
+	endpoint *url.URL
+	token    string
 }
 
-func (c *client) list(ctx context.Context, repo, commit string) (map[string]File, error) {
-	files := map[string]File{}
-	next := c.url("api/models", repo, "tree", commit) + "?recursive=true&expand=false"
-	for pages := 0; next != ""; pages++ {
-		if pages == maxPages {
-			return nil, errors.New("the repository has too many files; download the model and name its path")
-		}
-		var page []struct {
-			Type, Path, OID string
-			Size            int64
-			LFS             struct{ OID string }
-		}
-		var err error
-		if next, err = c.get(ctx, next, &page); err != nil {
-			return nil, err
-		}
-		for _, entry := range page {
-			if entry.Type == "file" && safePath(entry.Path) {
-				files[entry.Path] = File{Blob: cmp.Or(entry.LFS.OID, entry.OID), Size: entry.Size}
-			}
-		}
+func newClient() (*client, error) {
+	if slices.Contains([]string{"1", "on", "yes", "true"}, strings.ToLower(os.Getenv("HF_HUB_OFFLINE"))) {
+		return nil, fmt.Errorf("%w: HF_HUB_OFFLINE is set; unset it, or carry the model here with `assay fetch`", ErrUnreachable)
 	}
-	return files, nil
+	endpoint, err := url.Parse(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"))
+	if err != nil || endpoint.Host == "" || endpoint.Scheme != "http" && endpoint.Scheme != "https" {
+		return nil, errors.New("HF_ENDPOINT is not an address; set it to one like https://huggingface.co")
+	}
+	token := strings.TrimSpace(os.Getenv("HF_TOKEN"))
+	if token == "" {
+		saved, _ := os.ReadFile(ExpandHome(cmp.Or(os.Getenv("HF_TOKEN_PATH"), filepath.Join(home(), "token"))))
+		token = strings.TrimSpace(string(saved))
+	}
+	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return nil, errors.New("the Hugging Face token has spaces or unprintable characters; set HF_TOKEN again")
+	}
+	return &client{endpoint, token}, nil
 }
 
 var nextLink = regexp.MustCompile(`<[^>?]*\?([^>]*)>;\s*rel="next"`)
