@@ -16,7 +16,12 @@ const PartialPrefix = ".partial-"
 
 // Write replaces path with data, creating its folder if need be. On return the file is durable.
 func Write(path string, data []byte, perm fs.FileMode) error {
-	return place(path, writing(data), perm, os.Rename)
+	return WriteFrom(path, writing(data), perm)
+}
+
+// WriteFrom is Write for more than fits in memory. If write fails, path stays as it was.
+func WriteFrom(path string, write func(io.Writer) error, perm fs.FileMode) error {
+	return place(path, write, perm, os.Rename)
 }
 
 // Create is Write for a file that must never be replaced, such as a key.

@@ -1,10 +1,11 @@
 package hub
 
 import (
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
+
+	"github.com/assaybench/assay/internal/atomicfile"
 )
 
 // Carry returns the snapshot in the [Carried] cache, having put the named files there.
@@ -54,14 +55,8 @@ func duplicate(from, to string) error {
 		return err
 	}
 	defer source.Close()
-	partial, err := os.CreateTemp(filepath.Dir(to), ".partial-*")
-	if err != nil {
+	return atomicfile.WriteFrom(to, func(w io.Writer) error {
+		_, err := io.Copy(w, source)
 		return err
-	}
-	defer os.Remove(partial.Name())
-	_, err = io.Copy(partial, source)
-	if err := errors.Join(err, partial.Chmod(0o644), partial.Sync(), partial.Close()); err != nil {
-		return err
-	}
-	return os.Rename(partial.Name(), to)
+	}, 0o644)
 }
