@@ -7,7 +7,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/drivers"
+	"github.com/assaybench/assay/engine/internal/drivertest"
 	"github.com/assaybench/assay/measure"
 	"github.com/assaybench/assay/measure/plan"
 	"github.com/assaybench/assay/records"
@@ -70,10 +70,7 @@ func (s subject) start(t *testing.T, spec engine.Spec) (engine.Description, *eng
 	if err != nil {
 		t.Fatal(err)
 	}
-	server, err := driver.Start(t.Context(), driver.Describe().Build.Settings, filepath.Join(t.TempDir(), "engine.log"))
-	if err == nil {
-		t.Cleanup(server.Process.Stop)
-	}
+	server, err := drivertest.Start(t, driver, driver.Describe().Build.Settings)
 	return driver.Describe(), server, err
 }
 

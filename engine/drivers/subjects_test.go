@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/engine/internal/drivertest"
 	"github.com/assaybench/assay/engine/internal/standin"
 	"github.com/assaybench/assay/engine/llamacpp"
-	"github.com/assaybench/assay/engine/model"
 	"github.com/assaybench/assay/engine/ollama"
 	"github.com/assaybench/assay/internal/fetch"
 	"github.com/assaybench/assay/internal/modeltest"
@@ -58,10 +58,7 @@ func installed(program string, p fetch.Package) func(*testing.T, *subject) {
 	return func(t *testing.T, s *subject) {
 		nvmltest.None(t)
 		dir := t.TempDir()
-		s.spec = engine.Spec{Model: filepath.Join(dir, "tiny.gguf"), Settings: records.Settings{Threads: 1}}
-		if err := model.WriteRandom(s.spec.Model); err != nil {
-			t.Fatal(err)
-		}
+		s.spec = drivertest.TinySpec(t)
 		path, err := fetch.Program(t.Context(), program, p, nil)
 		if err != nil {
 			t.Fatal(err)

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/engine/internal/drivertest"
 	"github.com/assaybench/assay/internal/fetch"
 	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
@@ -21,7 +22,7 @@ import (
 )
 
 func TestABuildIsIdentifiedWithItsLibraries(t *testing.T) {
-	spec := tinySpec(t)
+	spec := drivertest.TinySpec(t)
 	spec.Path = must.Get(fetch.Install(t.Context(), Packages(false)[0], nil))
 	judge := exec.Command("sh", "-c", "export LC_ALL=C; sha256sum libggml*.so.*.* libllama*.so.*.* libmtmd.so.*.*")
 	judge.Dir = filepath.Join(spec.Path, "lib")
@@ -32,7 +33,7 @@ func TestABuildIsIdentifiedWithItsLibraries(t *testing.T) {
 }
 
 func TestFindSeesWhatARunWouldStartAndInstallsNothing(t *testing.T) {
-	p := onCPU(t, tinySpec(t)).program
+	p := onCPU(t, drivertest.TinySpec(t)).program
 	if found := must.Get(Find(t.Context())); found.Path != p.Path || found.Version != p.version || len(found.Doubts) != len(p.doubts) {
 		t.Errorf("found %+v", found)
 	}
@@ -87,7 +88,7 @@ func linkingCUDA(t *testing.T, major int) string {
 }
 
 func TestAV100TakesOnlyABuildForCUDA12(t *testing.T) {
-	spec := tinySpec(t)
+	spec := drivertest.TinySpec(t)
 	nvmltest.Install(t, nvmltest.Driver{CUDAVersion: 13000, GPUs: []nvmltest.GPU{{Name: "Tesla V100", ComputeMajor: 7}}})
 	spec.Path = linkingCUDA(t, 13)
 	if _, err := Open(t.Context(), spec); err == nil || !strings.Contains(err.Error(), "use a build for CUDA 12") {
@@ -100,13 +101,13 @@ func TestAV100TakesOnlyABuildForCUDA12(t *testing.T) {
 }
 
 func TestAttachingToAForkWithOnlyOpenAIsRoutes(t *testing.T) {
-	spec := tinySpec(t)
-	upstream := httputil.NewSingleHostReverseProxy(must.Get(url.Parse(must.Get(start(t, onCPU(t, spec), spec.Settings)).String())))
+	spec := drivertest.TinySpec(t)
+	upstream := httputil.NewSingleHostReverseProxy(must.Get(url.Parse(must.Get(drivertest.Start(t, onCPU(t, spec), spec.Settings)).String())))
 	routes := http.NewServeMux()
 	routes.Handle("/v1/", upstream)
 	fork := httptest.NewServer(routes)
 	defer fork.Close()
-	server := must.Get(start(t, must.Get(Open(t.Context(), engine.Spec{URL: fork.URL})), records.Settings{}))
+	server := must.Get(drivertest.Start(t, must.Get(Open(t.Context(), engine.Spec{URL: fork.URL})), records.Settings{}))
 	if server.Limits != (records.Limits{}) || server.Counters != nil || server.ResetCache != nil {
 		t.Errorf("got %+v", server)
 	}

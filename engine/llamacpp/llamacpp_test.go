@@ -11,21 +11,13 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/engine/internal/drivertest"
 	"github.com/assaybench/assay/engine/internal/runner"
-	"github.com/assaybench/assay/engine/model"
 	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/internal/nvml"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
 	"github.com/assaybench/assay/records"
 )
-
-func tinySpec(t *testing.T) engine.Spec {
-	path := filepath.Join(t.TempDir(), "tiny.gguf")
-	if err := model.WriteRandom(path); err != nil {
-		t.Fatal(err)
-	}
-	return engine.Spec{Model: path, Settings: records.Settings{Threads: 1}}
-}
 
 // onCPU opens the real llama-server as a machine without a GPU would.
 func onCPU(t *testing.T, spec engine.Spec) *launcher {
@@ -33,25 +25,17 @@ func onCPU(t *testing.T, spec engine.Spec) *launcher {
 	return must.Get(Open(t.Context(), spec)).(*launcher)
 }
 
-func start(t *testing.T, driver engine.Driver, settings records.Settings) (*engine.Server, error) {
-	server, err := driver.Start(t.Context(), settings, filepath.Join(t.TempDir(), "engine.log"))
-	if err == nil {
-		t.Cleanup(server.Process.Stop)
-	}
-	return server, err
-}
-
 func TestRealServer(t *testing.T) {
 	t.Setenv("LLAMA_ARG_N_PARALLEL", "7") // must not reach it
-	driver := onCPU(t, tinySpec(t))
+	driver := onCPU(t, drivertest.TinySpec(t))
 	if d := driver.Describe(); d.Build.Backend != "cpu" || d.Build.Version == "" || !records.IsDigest(d.Build.BinarySHA256) || !d.Model.Random {
 		t.Errorf("described as %+v", d)
 	}
-	if got := must.Get(start(t, driver, records.Settings{Threads: 1, Context: 1024})).Limits; got.Slots == 7 || got.KVTokens != 1024 {
+	if got := must.Get(drivertest.Start(t, driver, records.Settings{Threads: 1, Context: 1024})).Limits; got.Slots == 7 || got.KVTokens != 1024 {
 		t.Errorf("with one pool, the limits are %+v", got)
 	}
 
-	server := must.Get(start(t, driver, records.Settings{Threads: 1, Slots: 3, Context: 500}))
+	server := must.Get(drivertest.Start(t, driver, records.Settings{Threads: 1, Slots: 3, Context: 500}))
 	if want := (records.Limits{Slots: 3, Context: 512, KVTokens: 1536, Threads: 1}); server.Limits != want {
 		t.Errorf("the limits are %+v", server.Limits)
 	}
@@ -75,22 +59,22 @@ func TestRealServer(t *testing.T) {
 	if d := attached.Describe(); !d.Build.Attached || d.Build.Version == "" || d.Model.Name != "tiny.gguf" {
 		t.Errorf("attached, it is described as %+v", d)
 	}
-	if got := must.Get(start(t, attached, records.Settings{})).Limits; got != (records.Limits{Slots: 3, Context: 512}) {
+	if got := must.Get(drivertest.Start(t, attached, records.Settings{})).Limits; got != (records.Limits{Slots: 3, Context: 512}) {
 		t.Errorf("attached, the limits are %+v", got)
 	}
 }
 
 func TestLaunchesThatFail(t *testing.T) {
-	spec := tinySpec(t)
+	spec := drivertest.TinySpec(t)
 	driver := onCPU(t, spec)
 	driver.weights.KVBytesPerToken = 1 << 30
-	_, err := start(t, driver, records.Settings{Slots: 64, Context: 4096})
+	_, err := drivertest.Start(t, driver, records.Settings{Slots: 64, Context: 4096})
 	if fault, ok := errors.AsType[*records.Fault](err); !ok || fault.Kind != records.FaultOutOfMemory || !strings.Contains(fault.Message, "not launched") {
 		t.Errorf("too large: %v", err)
 	}
 
 	spec.Settings.Args = []string{"--no-such-flag"}
-	_, err = start(t, onCPU(t, spec), spec.Settings)
+	_, err = drivertest.Start(t, onCPU(t, spec), spec.Settings)
 	if fault, ok := errors.AsType[*records.Fault](err); !ok || fault.Kind != records.FaultStartFailed || !strings.Contains(fault.Message, "--no-such-flag") {
 		t.Errorf("a bad flag: %v", err)
 	}
@@ -159,7 +143,7 @@ exec %q "$@"
 }
 
 func TestNoSilentFallBackToTheCPU(t *testing.T) {
-	spec := tinySpec(t)
+	spec := drivertest.TinySpec(t)
 	cpuBuild := onCPU(t, spec).program.Path
 	nvmltest.Install(t, nvmltest.Driver{Version: "580.65.06", CUDAVersion: 13000, GPUs: slices.Repeat([]nvmltest.GPU{{Name: "NVIDIA H100", ComputeMajor: 9}}, 2)})
 
@@ -192,7 +176,7 @@ func TestNoSilentFallBackToTheCPU(t *testing.T) {
 			spec.Path, arguments = claimingCUDA(t, cpuBuild, logLine)
 			spec.Settings.GPUs, spec.Settings.CUDAGraphs = 1, new(false)
 			driver := must.Get(Open(t.Context(), spec))
-			server, err := start(t, driver, spec.Settings)
+			server, err := drivertest.Start(t, driver, spec.Settings)
 			if given := string(must.Get(os.ReadFile(arguments))); !strings.Contains(given, "--device CUDA0 --n-gpu-layers 999 --threads 1 with 0 1") {
 				t.Errorf("started with %s", given)
 			}
@@ -208,7 +192,7 @@ func TestNoSilentFallBackToTheCPU(t *testing.T) {
 }
 
 func TestAFullGPUIsALimitOnlyIfWeFilledIt(t *testing.T) {
-	spec := tinySpec(t)
+	spec := drivertest.TinySpec(t)
 	cpuBuild := onCPU(t, spec).program.Path
 	for free, limit := range map[int]bool{80000: true, 7000: false} {
 		spec.Path = filepath.Join(t.TempDir(), "llama-server")
@@ -222,7 +206,7 @@ esac
 		if err := os.WriteFile(spec.Path, []byte(script), 0o755); err != nil {
 			t.Fatal(err)
 		}
-		_, err := start(t, must.Get(Open(t.Context(), spec)), spec.Settings)
+		_, err := drivertest.Start(t, must.Get(Open(t.Context(), spec)), spec.Settings)
 		if fault, ok := errors.AsType[*records.Fault](err); ok != limit || ok && fault.Kind != records.FaultOutOfMemory || !ok && !strings.Contains(err.Error(), "other programs hold") {
 			t.Errorf("with %d MiB free: %v", free, err)
 		}

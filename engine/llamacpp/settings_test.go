@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/engine/internal/drivertest"
 	"github.com/assaybench/assay/engine/internal/ggml"
 	"github.com/assaybench/assay/engine/model"
 	"github.com/assaybench/assay/internal/must"
@@ -15,7 +16,7 @@ import (
 
 func TestSpeculation(t *testing.T) {
 	for _, method := range []string{"draft", "ngram"} {
-		spec := tinySpec(t)
+		spec := drivertest.TinySpec(t)
 		spec.Settings.Speculative, spec.Settings.DraftTokens, spec.Settings.Slots = method, 4, 1
 		spec.Settings.Args = []string{"--spec-ngram-simple-size-n", "2", "--spec-draft-p-min", "0"}
 		if method == "draft" {
@@ -26,7 +27,7 @@ func TestSpeculation(t *testing.T) {
 		if (d.Draft != nil) != (method == "draft") || strings.Contains(fmt.Sprintf("%+v", d.Build), spec.Model) {
 			t.Errorf("%s is described as %+v", method, d)
 		}
-		r := must.Get(start(t, driver, d.Build.Settings)).Ask(t.Context(), engine.Chat{Prompt: "Go on.", MaxTokens: 200}, time.Minute)
+		r := must.Get(drivertest.Start(t, driver, d.Build.Settings)).Ask(t.Context(), engine.Chat{Prompt: "Go on.", MaxTokens: 200}, time.Minute)
 		if r.Fault != nil || r.OutputTokens != 200 || records.OrZero(r.EngineTimings.DraftsAccepted) == 0 {
 			t.Errorf("%s: got %v with %+v", method, r.Fault, r.EngineTimings)
 		}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/engine"
-	"github.com/assaybench/assay/engine/model"
+	"github.com/assaybench/assay/engine/internal/drivertest"
 	"github.com/assaybench/assay/engine/openai"
 	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/internal/nvml/nvmltest"
@@ -20,19 +20,7 @@ import (
 
 func tinySpec(t *testing.T) engine.Spec {
 	nvmltest.None(t)
-	path := filepath.Join(t.TempDir(), "tiny.gguf")
-	if err := model.WriteRandom(path); err != nil {
-		t.Fatal(err)
-	}
-	return engine.Spec{Model: path, Settings: records.Settings{Threads: 1}}
-}
-
-func start(t *testing.T, driver engine.Driver, settings records.Settings) (*engine.Server, error) {
-	server, err := driver.Start(t.Context(), settings, filepath.Join(t.TempDir(), "engine.log"))
-	if err == nil {
-		t.Cleanup(server.Process.Stop)
-	}
-	return server, err
+	return drivertest.TinySpec(t)
 }
 
 func TestRealServer(t *testing.T) {
@@ -47,7 +35,7 @@ func TestRealServer(t *testing.T) {
 		t.Errorf("described as %+v", d)
 	}
 
-	server := must.Get(start(t, driver, records.Settings{Threads: 1, Slots: 3, Context: 512}))
+	server := must.Get(drivertest.Start(t, driver, records.Settings{Threads: 1, Slots: 3, Context: 512}))
 	if want := (records.Limits{Slots: 3, Context: 512, KVTokens: 1536, Threads: 1}); server.Limits != want {
 		t.Errorf("the limits are %+v", server.Limits)
 	}
@@ -70,7 +58,7 @@ func TestRealServer(t *testing.T) {
 		m.Parameters != d.Model.Parameters || m.Format != "gguf" || m.SHA256[0] != d.Model.SHA256[0] {
 		t.Errorf("attached, it is described as %+v", a)
 	}
-	if got := must.Get(start(t, attached, records.Settings{})).Limits; got != (records.Limits{Context: 4096}) {
+	if got := must.Get(drivertest.Start(t, attached, records.Settings{})).Limits; got != (records.Limits{Context: 4096}) {
 		t.Errorf("attached, the limits are %+v", got)
 	}
 
@@ -109,7 +97,7 @@ func TestAPulledModel(t *testing.T) {
 	if !Pulled("tiny:1b") || Pulled("tiny") || d.Model.Name != "tiny:1b" || len(d.Doubts) > 0 {
 		t.Errorf("described as %+v", d)
 	}
-	server := must.Get(start(t, driver, records.Settings{Threads: 1, Slots: 4, Context: 9000}))
+	server := must.Get(drivertest.Start(t, driver, records.Settings{Threads: 1, Slots: 4, Context: 9000}))
 	if want := (records.Limits{Slots: 1, Context: 4096, KVTokens: 4096, Threads: 1}); server.Limits != want {
 		t.Errorf("the limits are %+v", server.Limits)
 	}
@@ -150,14 +138,14 @@ exec %q "$@"
 	if d := driver.Describe(); d.Build.Backend != "cuda" || d.GPUs != 1 || d.Devices[0] != "NVIDIA H100" {
 		t.Errorf("described as %+v", d)
 	}
-	_, err := start(t, driver, spec.Settings)
+	_, err := drivertest.Start(t, driver, spec.Settings)
 	if fault, ok := errors.AsType[*records.Fault](err); !ok || fault.Kind != records.FaultOutOfMemory {
 		t.Errorf("on a free GPU: got %v", err)
 	}
 	if err := os.WriteFile(free, []byte("7.0"), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := start(t, driver, spec.Settings); err == nil || !strings.Contains(err.Error(), "other programs hold") {
+	if _, err := drivertest.Start(t, driver, spec.Settings); err == nil || !strings.Contains(err.Error(), "other programs hold") {
 		t.Errorf("on a busy GPU: got %v", err)
 	}
 }

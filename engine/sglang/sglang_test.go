@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/engine/internal/drivertest"
 	"github.com/assaybench/assay/engine/internal/pyserver"
 	"github.com/assaybench/assay/engine/internal/standin"
 	"github.com/assaybench/assay/engine/model"
@@ -113,11 +113,7 @@ func start(t *testing.T, s set) (*engine.Server, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server, err := driver.Start(t.Context(), s, filepath.Join(t.TempDir(), "log"))
-	if err == nil {
-		t.Cleanup(server.Process.Stop)
-	}
-	return server, err
+	return drivertest.Start(t, driver, s)
 }
 
 func TestAShareThatTheWeightsFillIsAFullPool(t *testing.T) {

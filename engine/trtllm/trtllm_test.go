@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/engine/internal/drivertest"
 	"github.com/assaybench/assay/engine/internal/pyserver"
 	"github.com/assaybench/assay/engine/internal/standin"
 	"github.com/assaybench/assay/engine/model"
@@ -127,11 +127,10 @@ func TestADroppedStreamIsTracedToItsLimit(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		server, err := driver.Start(t.Context(), c.settings, filepath.Join(t.TempDir(), "log"))
+		server, err := drivertest.Start(t, driver, c.settings)
 		if err != nil {
 			t.Fatal(err)
 		}
-		t.Cleanup(server.Process.Stop)
 		r := server.Ask(t.Context(), engine.Chat{Prompt: strings.Repeat("a ", 3000), MaxTokens: 4}, time.Minute)
 		if server.Limits != c.limits || r.Fault == nil || r.Fault.Kind != kind {
 			t.Errorf("%v: %+v, %v", c.settings, server.Limits, r.Fault)

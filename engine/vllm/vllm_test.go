@@ -4,13 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/assaybench/assay/engine"
+	"github.com/assaybench/assay/engine/internal/drivertest"
 	"github.com/assaybench/assay/engine/internal/pyserver"
 	"github.com/assaybench/assay/engine/internal/standin"
 	"github.com/assaybench/assay/engine/model"
@@ -30,12 +30,11 @@ func start(t *testing.T, planned, variant records.Settings) (*engine.Server, *re
 	t.Helper()
 	nvmltest.None(t)
 	driver := must.Get(Open(t.Context(), engine.Spec{Model: modeltest.Folder(t), Path: standin.Program(t, "vllm"), Settings: planned}))
-	server, err := driver.Start(t.Context(), variant, filepath.Join(t.TempDir(), "engine.log"))
+	server, err := drivertest.Start(t, driver, variant)
 	if fault, ok := errors.AsType[*records.Fault](err); ok {
 		return nil, fault
 	}
-	t.Cleanup(must.Get(server, err).Process.Stop)
-	return server, nil
+	return must.Get(server, err), nil
 }
 
 func started(t *testing.T, s records.Settings) *engine.Server {
