@@ -125,9 +125,28 @@ func (m metered) updates() int {
 	return n
 }
 
-func positive(r *big.Rat) *big.Rat {
-	if r == nil || r.Sign() <= 0 {
-		return nil
+// at is the sample's readings at a boundary, if they cover it.
+func (w timedWave) at(boundary string) (metered, bool) {
+	for _, meter := range meters(w.trace) {
+		if meter.Boundary == boundary {
+			return over(meter, energyWindow(w.Sample))
+		}
 	}
-	return r
+	return metered{}, false
+}
+
+// meterAll is each sample's readings at the widest boundary that gives the energy of all of them, or nil.
+func meterAll(timed []timedWave) []metered {
+	for _, boundary := range boundaries {
+		var all []metered
+		for _, w := range timed {
+			if m, covered := w.at(boundary); covered && m.kWh() != nil {
+				all = append(all, m)
+			}
+		}
+		if len(all) == len(timed) {
+			return all
+		}
+	}
+	return nil
 }

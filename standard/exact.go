@@ -70,6 +70,21 @@ func ratio(a, b *big.Rat) *big.Rat {
 
 func count[T int | int64](n T) *big.Rat { return whole(n).rat() }
 
+func plus(a, b *big.Rat) *big.Rat { return new(big.Rat).Add(a, b) }
+
+func minus(a, b *big.Rat) *big.Rat { return new(big.Rat).Sub(a, b) }
+
+func product(a, b *big.Rat) *big.Rat { return new(big.Rat).Mul(a, b) }
+
+func share(part, whole int) *big.Rat { return ratio(count(part), count(whole)) }
+
+func positive(r *big.Rat) *big.Rat {
+	if r == nil || r.Sign() <= 0 {
+		return nil
+	}
+	return r
+}
+
 // round is the one place where a figure loses precision.
 func round(r *big.Rat) *float64 {
 	if r == nil {

@@ -144,16 +144,3 @@ func (c *Checked) Declared() []string {
 	slices.Sort(fields)
 	return slices.Compact(fields)
 }
-
-// KeyCompromised is the finding for a record that was published at or after the time from which its key is in doubt.
-func KeyCompromised(published, compromised time.Time) Finding {
-	return Finding{Code: "key-compromised", Severity: Warning, Message: fmt.Sprintf(
-		"The key that signed this is reported compromised since %s, and this was published at %s, so it may not be its publisher's.",
-		compromised.UTC().Format(time.RFC3339), published.UTC().Format(time.RFC3339))}
-}
-
-// EvidenceUnavailable is the finding for a record that relied on artifacts which have been taken down.
-func EvidenceUnavailable() Finding {
-	return Finding{Code: "evidence-unavailable", Severity: Warning,
-		Message: "The server's operator has taken down some of this record's evidence, so its figures can no longer be recomputed."}
-}

@@ -144,20 +144,3 @@ func (s section) idlePower(trace *records.Trace) {
 		at.add("idle_power_w", m.medianWatts())
 	})
 }
-
-func requestCounts(trace *records.Trace) (sent, failed int) {
-	for _, wave := range waves(trace) {
-		sent += len(wave.Requests)
-		failed += len(wave.Requests) - len(streams(&wave))
-	}
-	return sent, failed
-}
-
-// allStreams is the streams of every sample.
-func allStreams(trace *records.Trace) []stream {
-	var all []stream
-	for i := range trace.Samples {
-		all = append(all, streams(&trace.Samples[i])...)
-	}
-	return all
-}

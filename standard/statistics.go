@@ -22,10 +22,6 @@ const keptDecimals = 30
 
 var keptScale = new(big.Int).Exp(big.NewInt(10), big.NewInt(keptDecimals), nil)
 
-func plus(a, b *big.Rat) *big.Rat    { return new(big.Rat).Add(a, b) }
-func minus(a, b *big.Rat) *big.Rat   { return new(big.Rat).Sub(a, b) }
-func product(a, b *big.Rat) *big.Rat { return new(big.Rat).Mul(a, b) }
-
 // cut gives values one denominator. An exact sum of thousands of rates would have one of a million digits.
 func cut(r *big.Rat) *big.Rat {
 	n := new(big.Int).Mul(r.Num(), keptScale)

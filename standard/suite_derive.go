@@ -3,7 +3,6 @@ package standard
 import (
 	"cmp"
 	"fmt"
-	"math/big"
 	"slices"
 	"strconv"
 
@@ -141,15 +140,6 @@ func (w timedWave) cacheHits() []stream {
 		return template == 0 || records.OrZero(s.CachedTokens) <= template+coldSlackTokens
 	})
 }
-
-func requestsIn(timed []timedWave) (sent int) {
-	for _, w := range timed {
-		sent += len(w.Requests)
-	}
-	return sent
-}
-
-func share(part, whole int) *big.Rat { return ratio(count(part), count(whole)) }
 
 // decimal writes a plan's number as it was typed.
 func decimal(v float64) string { return strconv.FormatFloat(v, 'f', -1, 64) }

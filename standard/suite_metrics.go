@@ -90,14 +90,6 @@ func (s sheet) quotient(name string, amounts, per []*big.Rat) {
 	}
 }
 
-func eachWave(timed []timedWave, figure func(timedWave) *big.Rat) []*big.Rat {
-	values := make([]*big.Rat, len(timed))
-	for i, w := range timed {
-		values[i] = figure(w)
-	}
-	return values
-}
-
 func (e *Evidence) suiteMetrics() []records.Metric {
 	var metrics []records.Metric
 	s := sheet{metrics: &metrics, prefix: resultPrefix}
@@ -270,32 +262,6 @@ func (s sheet) attempt(e *Evidence, a Attempt) {
 		s.add(metricProbeRate, records.Single, loadFigure(records.SearchRate, milli(a.Trace.Turn.Rate)))
 		s.add(metricProbeGoodShare, records.Single, share(e.goodRequests(a.Trace)))
 	}
-}
-
-// at is the sample's readings at a boundary, if they cover it.
-func (w timedWave) at(boundary string) (metered, bool) {
-	for _, meter := range meters(w.trace) {
-		if meter.Boundary == boundary {
-			return over(meter, energyWindow(w.Sample))
-		}
-	}
-	return metered{}, false
-}
-
-// meterAll is each sample's readings at the widest boundary that gives the energy of all of them, or nil.
-func meterAll(timed []timedWave) []metered {
-	for _, boundary := range boundaries {
-		var all []metered
-		for _, w := range timed {
-			if m, covered := w.at(boundary); covered && m.kWh() != nil {
-				all = append(all, m)
-			}
-		}
-		if len(all) == len(timed) {
-			return all
-		}
-	}
-	return nil
 }
 
 func (s sheet) energy(timed []timedWave) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/assaybench/assay/records"
 )
@@ -145,24 +144,4 @@ func (r *SuiteRun) Winner() (arm int, ok bool) {
 	}
 	t := tuning{r.Plan, index(r.cells)}
 	return t.bestBefore(len(r.Plan.Arms)), t.unmeasured(0) == nil
-}
-
-// span dates a cell by its traces: from the start of the first to the last observation of the last.
-func (e *Evidence) span() (startedAt, finishedAt string) {
-	last, micros := e.Attempts[len(e.Attempts)-1].Trace, int64(0)
-	for i := range last.Samples {
-		micros = max(micros, lastEnd(&last.Samples[i]))
-	}
-	for _, event := range last.Events {
-		micros = max(micros, event.AtMicros)
-	}
-	began, _ := time.Parse(time.RFC3339, last.StartedAt) // the schema checks it
-	return e.Attempts[0].Trace.StartedAt, records.Timestamp(began.Add(time.Duration(micros) * time.Microsecond))
-}
-
-func lastEnd(sample *records.Sample) (micros int64) {
-	for _, r := range sample.Requests {
-		micros = max(micros, r.EndMicros)
-	}
-	return micros
 }
