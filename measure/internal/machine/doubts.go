@@ -55,13 +55,13 @@ func (c Conditions) Doubts() []engine.Doubt {
 		d.add("power-saving-governor", "Run `sudo cpupower frequency-set -g performance`",
 			"The CPU's governor is %s, which can lengthen short waits", c.Governor)
 	}
-	m := c.Machine
+	m, cores := c.Machine, english.Plural(c.Machine.Cores, "core", "")
 	if m.Cores > 0 && c.BusyCores >= max(0.5, float64(m.Cores)/10) {
-		d.add("cpu-busy", "Stop what `top` shows, or wait for it", "Other work is keeping %.1f of the %d cores busy", c.BusyCores, m.Cores)
+		d.add("cpu-busy", "Stop what `top` shows, or wait for it", "Other work is keeping %.1f of the %s busy", c.BusyCores, cores)
 	}
 	if m.CPULimitMillicores > 0 {
 		d.add("cpu-limit", fmt.Sprintf("Lift the limit, or give it whole cores with --cpuset-cpus, or use --set threads=%d", max(m.CPULimitMillicores/1000, 1)),
-			"This container or cgroup has the time of %g of its %d cores, and is paused whenever it takes more", float64(m.CPULimitMillicores)/1000, m.Cores)
+			"This container or cgroup has the time of %g of its %s, and is paused whenever it takes more", float64(m.CPULimitMillicores)/1000, cores)
 	}
 	if m.MemoryLimitMiB > 0 {
 		d.add("memory-limit", "Lift the limit if the model and its KV cache need more",

@@ -33,6 +33,7 @@ func TestDoubts(t *testing.T) {
 		{Conditions{GPUs: []GPUConditions{{State: nvml.State{LimitWatts: 350}, BootWatts: 300}, {BootWatts: 300}}}, ""},
 		{Conditions{Governor: "powersave"}, "power-saving-governor"},
 		{Conditions{Machine: records.Machine{Cores: 2}, BusyCores: 1}, "cpu-busy Other work is keeping 1.0 of the 2 cores"},
+		{Conditions{Machine: records.Machine{Cores: 1}, BusyCores: 1}, "of the 1 core busy"},
 		{Conditions{Machine: records.Machine{Cores: 64}, BusyCores: 2}, ""},
 		{Conditions{Machine: records.Machine{Cores: 64, CPULimitMillicores: 4500}}, "--set threads=4"},
 		{Conditions{Machine: records.Machine{MemoryGiB: 128, MemoryLimitMiB: 8192}}, "memory-limit This container or cgroup may use 8.0 GiB"},

@@ -69,6 +69,7 @@ func cpuName(cores []cpu.InfoStat) string {
 }
 
 // hardware is the line that people read: "2 x NVIDIA H100, 80 GB", or "AMD EPYC, 2 cores, 24 GB".
+// Its wording is fixed, "1 cores" included: a run resumes, and two records confirm each other, only where their lines are equal.
 func hardware(m records.Machine, devices []string) string {
 	if len(m.GPUs) > 0 {
 		devices = nil
