@@ -12,6 +12,7 @@ import (
 	"github.com/assaybench/assay/measure/internal/meter"
 	"github.com/assaybench/assay/measure/plan"
 	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/standard"
 )
 
 // An arm is one setup of a run, and what the run has learnt of it.
@@ -27,11 +28,6 @@ type arm struct {
 	lastFailed bool                   // its latest cell did
 	prompts    map[int]records.Prompt // by context, once sized
 	pace       pace
-}
-
-// repeatsPrompts is true of the suites in which every round and arm reads the same prompts.
-func repeatsPrompts(workload records.Plan) bool {
-	return workload.Suite == records.SuiteCompare || workload.Suite == records.SuiteTune
 }
 
 // openArms identifies every arm before any is measured, so that a mistake in the last costs no time.
@@ -60,7 +56,7 @@ func (r *Run) openArms(ctx context.Context, plans []*plan.Plan, progress io.Writ
 
 func (a *arm) open(ctx context.Context, workload records.Plan, progress io.Writer) (err error) {
 	p, spec := a.plan, a.plan.Engine
-	spec.Progress, spec.Timeout, spec.Uncached = progress, time.Duration(workload.TimeoutMicros)*time.Microsecond, repeatsPrompts(workload)
+	spec.Progress, spec.Timeout, spec.Uncached = progress, time.Duration(workload.TimeoutMicros)*time.Microsecond, standard.InRounds(workload.Suite)
 	if a.driver, err = drivers.Open(ctx, p.DriverName(), spec); err != nil {
 		return err
 	}

@@ -79,7 +79,11 @@ func (r *Run) cell(ctx context.Context, cell records.Cell) (*standard.Evidence, 
 		e.Append(a.trace, step.Settings)
 		r.progress.verdict(e.Verdict())
 	}
-	stamp(e)
+	// An outcome is dated by its traces, so that one which is finished after a restart keeps its time.
+	now := records.Timestamp(time.Now())
+	if e.Outcome.StartedAt, e.Outcome.FinishedAt = now, now; len(e.Attempts) > 0 {
+		e.Outcome.StartedAt, e.Outcome.FinishedAt = e.Span()
+	}
 	return e, r.finish(e)
 }
 
@@ -124,29 +128,4 @@ func newNonces(cell records.Cell) []string {
 		}
 	}
 	return nonces
-}
-
-// stamp dates an outcome by its traces, so that one which is finished after a restart keeps its time.
-func stamp(e *standard.Evidence) {
-	e.Outcome.StartedAt = records.Timestamp(time.Now())
-	e.Outcome.FinishedAt = e.Outcome.StartedAt
-	if len(e.Attempts) == 0 {
-		return
-	}
-	last := e.Attempts[len(e.Attempts)-1].Trace
-	began, _ := time.Parse(time.RFC3339, last.StartedAt) // the schema has checked it
-	e.Outcome.StartedAt = e.Attempts[0].Trace.StartedAt
-	e.Outcome.FinishedAt = records.Timestamp(began.Add(lasted(last)))
-}
-
-// lasted is the time from a trace's start to its last observation.
-func lasted(trace *records.Trace) time.Duration {
-	end := sampleEnd(records.OrZero(trace.Priming))
-	for _, sample := range trace.Samples {
-		end = max(end, sampleEnd(sample))
-	}
-	for _, event := range trace.Events {
-		end = max(end, event.AtMicros)
-	}
-	return time.Duration(end) * time.Microsecond
 }

@@ -54,7 +54,7 @@ func (p *pace) estimate(cell records.Cell, workload records.Plan) time.Duration 
 		return p.overhead + 2*limit // one sample meets the deadline, and another confirms it
 	case cell.Cache == records.Warm:
 		return p.overhead + reading + samples*decoding
-	case repeatsPrompts(workload):
+	case standard.InRounds(workload.Suite):
 		samples = 1 // each round is an attempt
 	}
 	return p.overhead + samples*min(reading+decoding, limit)

@@ -62,7 +62,7 @@ func (a *attempt) tokenize(ctx context.Context, message string) (tokens int) {
 // engine never confirmed that length, as when it is more than the engine takes.
 func (a *attempt) sizePrompt(ctx context.Context) (prompt records.Prompt, exact bool) {
 	target, nonce := a.cell().Context, func(int) string { return newNonce() }
-	if repeatsPrompts(a.workload) {
+	if standard.InRounds(a.workload.Suite) {
 		nonce = standard.SizingNonce
 	}
 	if prompt, exact = size(target, "tokenizer", 0, nonce, func(message string) int { return a.tokenize(ctx, message) }); exact {

@@ -94,6 +94,9 @@ func (s *state) begin(workload records.Plan, arms []*arm) (err error) {
 func (s *state) finishedCells() (map[records.Cell]*standard.Evidence, error) {
 	finished := map[records.Cell]*standard.Evidence{}
 	ids, err := s.folder.IDs()
+	if err != nil {
+		return nil, err
+	}
 	for _, id := range ids {
 		data, err := s.folder.Record(id)
 		if err != nil {
@@ -110,9 +113,6 @@ func (s *state) finishedCells() (map[records.Cell]*standard.Evidence, error) {
 		default:
 			finished[e.Outcome.Cell] = e
 		}
-	}
-	if err != nil {
-		return nil, err
 	}
 	return finished, s.restore(finished)
 }

@@ -121,7 +121,7 @@ func (r *Run) finishNew(suite *standard.SuiteRun, cells []records.Cell) error {
 // turnsLeft is 0 where it cannot be told: in a search, and until every arm has shown some speed.
 func (r *Run) turnsLeft(cells []records.Cell, taken map[records.Cell]int) (left time.Duration) {
 	attempts := 1
-	if repeatsPrompts(r.workload) {
+	if standard.InRounds(r.workload.Suite) {
 		attempts = r.workload.Samples
 	}
 	if r.workload.Suite == records.SuiteCompare {

@@ -77,26 +77,29 @@ func ofClass(attempts []Attempt, class string) []Attempt {
 	return slices.DeleteFunc(slices.Clone(attempts), func(a Attempt) bool { return a.Class != class })
 }
 
+func (e *Evidence) mayChange(setting string) bool {
+	return e.Plan.Adapt && slices.Contains(e.Setup.Engine.Adjustable, setting)
+}
+
 // adapt is the smallest change that addresses an attempt's limit. It may be none.
 func (e *Evidence) adapt(a Attempt) records.Settings {
 	cell, limits, was := e.Outcome.Cell, a.Trace.Limits, a.Settings
 	window := cell.Context + Tolerance(cell.Context) + e.Plan.OutputTokens
 	slots := cmp.Or(limits.Slots, was.Slots)
-	may := func(setting string) bool { return e.Plan.Adapt && slices.Contains(e.Setup.Engine.Adjustable, setting) }
 
 	resize := func(slots, context int) records.Settings {
 		s := was
-		if may("slots") {
+		if e.mayChange("slots") {
 			s.Slots = slots
 		}
-		if may("context") {
+		if e.mayChange("context") {
 			s.Context = context
 		}
 		return s
 	}
 	orShiftMemory := func(s records.Settings, step int) records.Settings {
 		share := cmp.Or(limits.MemoryPercent, was.MemoryPercent)
-		if to := share + step; s.Equal(was) && may("memory_percent") && share > 0 && to >= memoryMinPercent && to <= memoryMaxPercent {
+		if to := share + step; s.Equal(was) && e.mayChange("memory_percent") && share > 0 && to >= memoryMinPercent && to <= memoryMaxPercent {
 			s.MemoryPercent = to
 		}
 		return s

@@ -71,6 +71,10 @@ type loader struct {
 // A place is where a record names an artifact, and what people call it.
 type place struct{ field, name string }
 
+func tracePlace(attempt int) place {
+	return place{fmt.Sprintf("/adaptive_cell/attempts/%d/sha256", attempt), "trace"}
+}
+
 func (l loader) bytes(at place, digest string) ([]byte, error) {
 	if data, ok := l.read[digest]; ok {
 		return data, nil
@@ -134,7 +138,7 @@ func (l loader) cell(root string, cited bool) (*Evidence, error) {
 		}
 	}
 	for i, digest := range e.Outcome.TraceSHA256 {
-		traceAt := place{fmt.Sprintf("/adaptive_cell/attempts/%d/sha256", i), "trace"}
+		traceAt := tracePlace(i)
 		if cited {
 			traceAt = place{at.field, "limiting cell's trace"}
 		}

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/assaybench/assay/records"
 )
 
@@ -168,8 +170,7 @@ func (r *review) values() (n int) {
 
 func (f *findings) fewSamples(r *review) {
 	if n := r.values(); n > 0 && n < enoughSamples && len(r.Measures) > 0 {
-		noun := map[bool]string{true: "measurement", false: "measurements"}[n == 1]
-		f.add("few-samples", Info, "The figures rest on %d %s. It takes %d to tell a result from chance.", n, noun, enoughSamples)
+		f.add("few-samples", Info, "The figures rest on %s. It takes %d to tell a result from chance.", english.Plural(n, "measurement", ""), enoughSamples)
 	}
 }
 

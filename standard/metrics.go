@@ -109,7 +109,8 @@ func (s section) details(sample *records.Sample, cell records.Cell) {
 
 	s.add("engine_prefill_tps", medianOf(stream.enginePrefillRate))
 	s.add("engine_decode_tps", medianOf(stream.engineDecodeRate))
-	s.add("draft_acceptance", draftAcceptance(all))
+	drafted, accepted := draftsOf(all)
+	s.add("draft_acceptance", share(accepted, drafted))
 	s.add("send_lag_max_seconds", sendLag(sample))
 	s.add("agent_stall_max_seconds", seconds(sample.AgentStallMicros).rat())
 }

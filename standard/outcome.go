@@ -75,11 +75,11 @@ func (e *Evidence) confirmed() bool {
 	return slices.ContainsFunc(e.Attempts[:len(e.Attempts)-1], func(a Attempt) bool { return a.Kind == e.Verdict().Kind })
 }
 
-// span dates a cell by its traces: from the start of the first to the last observation of the last.
-func (e *Evidence) span() (startedAt, finishedAt string) {
+// Span dates a cell that has attempts by its traces: from the start of the first to the last observation of the last.
+func (e *Evidence) Span() (startedAt, finishedAt string) {
 	last, micros := e.Attempts[len(e.Attempts)-1].Trace, int64(0)
-	for i := range last.Samples {
-		micros = max(micros, lastEnd(&last.Samples[i]))
+	for _, wave := range waves(last) {
+		micros = max(micros, lastEnd(&wave))
 	}
 	for _, event := range last.Events {
 		micros = max(micros, event.AtMicros)

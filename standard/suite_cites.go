@@ -39,7 +39,7 @@ func (e *Evidence) Baseline() *Evidence {
 func (e *Evidence) cites(others siblings) (cited []*Evidence, complete bool) {
 	own := e.Outcome.Cell
 	arm := armIndex(e.Plan, own.Arm)
-	if !inRounds(own.Suite) || arm == 0 {
+	if !InRounds(own.Suite) || arm == 0 {
 		return nil, true
 	}
 	if !e.holdsVerdict() {
@@ -107,7 +107,7 @@ func (e *Evidence) validateCites() error {
 	if !complete || !slices.Equal(roots(due), e.Outcome.CitedSHA256) {
 		return errCites
 	}
-	if !inRounds(e.Plan.Suite) {
+	if !InRounds(e.Plan.Suite) {
 		return nil
 	}
 	for _, cell := range e.Reached() {

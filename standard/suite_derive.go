@@ -45,13 +45,9 @@ func (e *Evidence) speculative() *bool {
 // drafts sums the requests' counts or, for a sample with none, the engine's own.
 func drafts(timed []timedWave) (drafted, accepted int) {
 	for _, w := range timed {
-		before := drafted
-		for _, s := range streams(w.Sample) {
-			if t := s.EngineTimings; t.DraftsAccepted != nil {
-				drafted, accepted = drafted+t.Drafted, accepted+*t.DraftsAccepted
-			}
-		}
-		if l := w.Load; drafted == before && l.Drafted != nil && l.DraftsAccepted != nil && *l.DraftsAccepted <= *l.Drafted {
+		made, kept := draftsOf(streams(w.Sample))
+		drafted, accepted = drafted+made, accepted+kept
+		if l := w.Load; made == 0 && l.Drafted != nil && l.DraftsAccepted != nil && *l.DraftsAccepted <= *l.Drafted {
 			drafted, accepted = drafted+*l.Drafted, accepted+*l.DraftsAccepted
 		}
 	}
@@ -80,7 +76,7 @@ func (e *Evidence) row(w timedWave, s stream) records.Row {
 		EngineDecode: round(s.engineDecodeRate()), EnginePrefill: round(s.enginePrefillRate()),
 	}
 	drafted, accepted := s.EngineTimings.Drafted, s.EngineTimings.DraftsAccepted
-	if inRounds(e.Plan.Suite) {
+	if InRounds(e.Plan.Suite) {
 		row.OutputSHA256, accepted = s.textDigest(), new(int)
 		drafted, *accepted = drafts([]timedWave{w}) // the request had the engine to itself
 	}
@@ -118,7 +114,7 @@ func (e *Evidence) suiteCaveats() (caveats []string) {
 	if sent, answered := requestsIn(timed), len(e.timedStreams()); answered < sent {
 		caveats = append(caveats, fmt.Sprintf(caveatFailures, sent-answered, sent))
 	}
-	if len(timed) == 1 && !inRounds(cell.Suite) {
+	if len(timed) == 1 && !InRounds(cell.Suite) {
 		caveats = append(caveats, caveatOneSample)
 	}
 	if cell.Suite == records.SuiteCompare && e.checksTrace() == nil {

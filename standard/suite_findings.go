@@ -23,7 +23,7 @@ func (f *findings) suite(e *Evidence, r *review) {
 	f.failures(r)
 	f.cacheHits(e, r)
 	switch {
-	case inRounds(e.Plan.Suite):
+	case InRounds(e.Plan.Suite):
 		f.answersDiffer(e)
 	case e.Selected().Trace.Turn.Rate > 0:
 		f.queueGrowing(e.timedWaves())
@@ -41,7 +41,7 @@ func (f *findings) cacheHits(e *Evidence, r *review) {
 	case len(hits) > 0:
 		f.add("cache-suspected", Warning, "The engine says that %d of %d prompts came partly from its cache, up to %.0f tokens of one. Start it with prefix caching off.",
 			len(hits), len(streamsOf(timed)), *round(highest(each(hits, stream.cachedTokens))))
-	case inRounds(e.Plan.Suite) && slices.ContainsFunc(timed, timedWave.cacheUnverified):
+	case InRounds(e.Plan.Suite) && slices.ContainsFunc(timed, timedWave.cacheUnverified):
 		f.cacheSuspected(r, nil) // only rounds repeat a prompt
 	}
 }

@@ -94,9 +94,9 @@ func (e *Evidence) suiteMetrics() []records.Metric {
 	var metrics []records.Metric
 	s := sheet{metrics: &metrics, prefix: resultPrefix}
 	if timed := e.timedWaves(); len(timed) > 0 {
-		s.people(timed, inRounds(e.Plan.Suite))
+		s.people(timed, InRounds(e.Plan.Suite))
 		s.counts(timed)
-		if inRounds(e.Plan.Suite) {
+		if InRounds(e.Plan.Suite) {
 			s.outputs(e)
 		} else {
 			s.throughput(timed)

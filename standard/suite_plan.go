@@ -35,8 +35,8 @@ func DefaultSuitePlan(suite string) (records.Plan, bool) {
 	return plan, true
 }
 
-// inRounds is true of the suites whose arms take turns at the same prompts, one stream at a time.
-func inRounds(suite string) bool { return suite == records.SuiteCompare || suite == records.SuiteTune }
+// InRounds is true of the suites whose arms take turns at the same prompts, one stream at a time: compare and tune.
+func InRounds(suite string) bool { return suite == records.SuiteCompare || suite == records.SuiteTune }
 
 func outputLengths(plan records.Plan) []int {
 	if len(plan.OutputLengths) == 0 {
@@ -216,12 +216,12 @@ func validateSize(plan records.Plan) error {
 	switch cells := cellCount(plan); {
 	case cells > maxSuiteCells:
 		return fmt.Errorf("the plan has %d cells, and the most is %d; split it", cells, maxSuiteCells)
-	case inRounds(plan.Suite) && plan.Samples > maxRounds:
+	case InRounds(plan.Suite) && plan.Samples > maxRounds:
 		return fmt.Errorf("the plan has %d rounds, and the most is %d", plan.Samples, maxRounds)
 	case plan.Suite == records.SuiteTune && (2*len(plan.Arms)+cells*(plan.Samples+2) > maxTuneArtifacts || cells*plan.Samples*plan.OutputTokens > maxTraceTokens):
 		return fmt.Errorf("%d arms, %d prompt lengths and %d rounds of %d tokens are more evidence than the last verdict can cite; use fewer of one",
 			len(plan.Arms), len(plan.Context), plan.Samples, plan.OutputTokens)
-	case !inRounds(plan.Suite) && requests > mostRequests(plan):
+	case !InRounds(plan.Suite) && requests > mostRequests(plan):
 		return fmt.Errorf("a sample would have %d requests, and the evidence has room for %d at this many samples and output tokens; "+
 			"lower the load, the duration, or one of those", requests, mostRequests(plan))
 	}

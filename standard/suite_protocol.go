@@ -88,7 +88,7 @@ func writeProtocol(suite string) []byte {
 }
 
 func family(suite string) string {
-	if inRounds(suite) {
+	if InRounds(suite) {
 		return "rounds"
 	}
 	return "loads"

@@ -65,7 +65,7 @@ func (r *SuiteRun) Next() (task Task, more bool) {
 		if !open {
 			continue
 		}
-		if !inRounds(r.Plan.Suite) {
+		if !InRounds(r.Plan.Suite) {
 			return t, true
 		}
 		place := []int{cmp.Or(t.turn.Round, r.Plan.Samples), t.Arm, 0}
@@ -125,7 +125,7 @@ func (r *SuiteRun) Finished() ([]*Evidence, error) {
 				continue
 			}
 			e.Cited = cited
-			e.Outcome.StartedAt, e.Outcome.FinishedAt = e.span()
+			e.Outcome.StartedAt, e.Outcome.FinishedAt = e.Span()
 			if _, err := e.Seal(); err != nil {
 				e.Root = ""
 				return nil, err

@@ -58,7 +58,7 @@ func (e *Evidence) nextTask() (Task, bool) {
 		load, more = e.nextProbe()
 		t.Role, t.turn = RoleProbe, probeTurn(cell.Search, load)
 		t.Name = "probe at " + describeLoad(t.turn)
-	case !inRounds(cell.Suite):
+	case !InRounds(cell.Suite):
 		t.Role, t.Name, more = Primary, describeLoad(t.turn), more && done == 0
 	case done < e.Plan.Samples:
 		t.Role, t.Name, t.turn.Round = RoleRound, fmt.Sprintf("round %d of %d", done+1, e.Plan.Samples), done+1
@@ -83,19 +83,18 @@ func describeLoad(turn records.Turn) string {
 // room is the arm's settings, with the slots and the window that a turn needs where the plan left them open.
 func (e *Evidence) room(turn records.Turn) records.Settings {
 	settings, context, answer := e.Setup.Engine.Settings, e.Outcome.Cell.Context, e.answerTokens()
-	if inRounds(e.Plan.Suite) {
+	if InRounds(e.Plan.Suite) {
 		// One engine serves all the lengths, so that an arm's turn needs one start.
 		context, answer = slices.Max(e.Plan.Context), max(answer, checkTokens)
 		if e.Setup.Model.Parameters != e.Setups[0].Model.Parameters {
 			context += context * otherModelPercent / 100 // the prompts are sized for the first arm's tokenizer
 		}
 	}
-	may := func(setting string) bool { return e.Plan.Adapt && slices.Contains(e.Setup.Engine.Adjustable, setting) }
-	if may("slots") {
+	if e.mayChange("slots") {
 		settings.Slots = cmp.Or(settings.Slots, turn.Users)
 	}
 	// An engine that chooses its own slots may share one window among them.
-	if may("context") && (settings.Slots > 0 || turn.Rate == 0) {
+	if e.mayChange("context") && (settings.Slots > 0 || turn.Rate == 0) {
 		settings.Context = cmp.Or(settings.Context, context+Tolerance(context)+answer)
 	}
 	return settings

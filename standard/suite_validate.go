@@ -59,7 +59,7 @@ func (l loader) suiteCell(e *Evidence, at place) error {
 			return err
 		}
 	}
-	if err := l.turns(e, at, func(i int) place { return place{fmt.Sprintf("/adaptive_cell/attempts/%d/sha256", i), "trace"} }); err != nil {
+	if err := l.turns(e, at, tracePlace); err != nil {
 		return err
 	}
 	for _, root := range e.Outcome.CitedSHA256 {
@@ -94,7 +94,7 @@ func (l loader) turns(e *Evidence, at place, traceAt func(int) place) error {
 	if task, more := e.nextTask(); more {
 		return at.invalid(e.Root, fmt.Errorf("it stops where the protocol calls for another attempt (%s)", task.Name))
 	}
-	if started, finished := e.span(); o.StartedAt != started || o.FinishedAt != finished {
+	if started, finished := e.Span(); o.StartedAt != started || o.FinishedAt != finished {
 		return at.invalid(e.Root, fmt.Errorf("its traces run from %s to %s, and it gives other times", started, finished))
 	}
 	return nil

@@ -35,7 +35,7 @@ func (t Task) Wave(trace *records.Trace) (Wave, bool) {
 	if !e.continues(trace, i) {
 		return Wave{}, false
 	}
-	if inRounds(e.Plan.Suite) {
+	if InRounds(e.Plan.Suite) {
 		trace.Prompt.Words = max(1, trace.Prompt.Words) // where the template alone fills the prompt; none would read as not yet sized
 	}
 	wave, prose := Wave{Name: t.Name, Asks: e.asks(trace, i)}, NewProse(trace.Prompt.Words)

@@ -90,7 +90,7 @@ func SummarizeAsListed(r *records.Record) Summary {
 		if m.SourceField == "standard_result.median_decode_tps" {
 			s.DecodeTPS = m.Value
 		}
-		rest, inSample := strings.CutPrefix(m.SourceField, "standard_result.samples[")
+		rest, inSample := strings.CutPrefix(m.SourceField, samplePrefix)
 		if _, name, _ := strings.Cut(rest, "]."); inSample && m.Value != nil && !strings.Contains(name, "[") {
 			bySample[name] = append(bySample[name], new(big.Rat).SetFloat64(*m.Value))
 			if name == "tokens_per_kwh" {

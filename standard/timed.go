@@ -25,9 +25,9 @@ func (e *Evidence) Timed() []*Attempt {
 		}
 	}
 	switch {
-	case inRounds(e.Plan.Suite) && len(measured) < e.Plan.Samples:
+	case InRounds(e.Plan.Suite) && len(measured) < e.Plan.Samples:
 		return nil
-	case inRounds(e.Plan.Suite):
+	case InRounds(e.Plan.Suite):
 		return measured
 	case len(measured) > 0:
 		return measured[len(measured)-1:] // a search never probes below a load that met its targets

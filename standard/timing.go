@@ -234,14 +234,14 @@ func outputTokens(all []stream) int {
 	return total
 }
 
-func draftAcceptance(all []stream) *big.Rat {
-	drafted, accepted := 0, 0
+// draftsOf sums the counts of the requests that have both.
+func draftsOf(all []stream) (drafted, accepted int) {
 	for _, s := range all {
 		if t := s.EngineTimings; t.DraftsAccepted != nil {
 			drafted, accepted = drafted+t.Drafted, accepted+*t.DraftsAccepted
 		}
 	}
-	return ratio(count(accepted), count(drafted))
+	return drafted, accepted
 }
 
 // sendLag is unknown for a request that could not be sent.

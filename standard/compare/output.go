@@ -8,7 +8,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/standard"
 )
 
@@ -26,13 +25,9 @@ type Output struct {
 
 const excerptBytes = 48
 
-func repeatsPrompts(suite string) bool {
-	return suite == records.SuiteCompare || suite == records.SuiteTune
-}
-
 // answers are one for each round. Without evidence, each has only its hash.
 func answers(c *standard.Checked, suite string) (all []standard.Output) {
-	if !repeatsPrompts(suite) {
+	if !standard.InRounds(suite) {
 		return nil
 	}
 	if c.Evidence != nil {
@@ -57,7 +52,7 @@ func (r *Result) Outputs() (hashes []string) {
 // output is the worst that can be said of any of B's answers, and then the earliest.
 func output(a, b *Result) Output {
 	switch {
-	case !repeatsPrompts(a.Suite):
+	case !standard.InRounds(a.Suite):
 		return Output{Outcome: Unlike, Reason: "only the suites compare and tune repeat their prompts"}
 	case len(a.answers) == 0:
 		return Output{Outcome: Unlike, Reason: "the baseline has no answers on record"}
@@ -67,7 +62,12 @@ func output(a, b *Result) Output {
 	// Where a side does not name its prompt, the cell does.
 	named := !slices.ContainsFunc(slices.Concat(a.answers, b.answers), func(o standard.Output) bool { return o.PromptSHA256 == "" })
 	byPrompt := map[string]map[string]standard.Output{}
-	prompt := func(o standard.Output) string { return map[bool]string{true: o.PromptSHA256}[named] }
+	prompt := func(o standard.Output) string {
+		if named {
+			return o.PromptSHA256
+		}
+		return ""
+	}
 	for _, answer := range a.answers {
 		if byPrompt[prompt(answer)] == nil {
 			byPrompt[prompt(answer)] = map[string]standard.Output{}

@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -56,6 +55,8 @@ func searched(a, b *Result, t Thresholds) (Outcome, string) {
 		return Faster, words
 	case y.met > x.met*(1-tolerance-margin):
 		return Same, words
+	case y.missed == 0:
+		return Inconclusive, words + ", its plan's ceiling"
 	}
-	return Inconclusive, words + ", " + cmp.Or(map[bool]string{true: "its plan's ceiling"}[y.missed == 0], "too close for the search's steps to tell")
+	return Inconclusive, words + ", too close for the search's steps to tell"
 }

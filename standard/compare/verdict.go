@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/assaybench/assay/standard"
 )
 
@@ -221,7 +223,7 @@ func (r *Report) conclude() {
 			parts = append(parts, fmt.Sprintf("%d %s", n, kind.words))
 		}
 	}
-	r.Summary = fmt.Sprintf("%d %s: %s", cells, map[bool]string{true: "cell", false: "cells"}[cells == 1], strings.Join(parts, ", "))
+	r.Summary = fmt.Sprintf("%d %s: %s", cells, english.PluralWord(cells, "cell", ""), strings.Join(parts, ", "))
 	switch {
 	case statuses[Regression]:
 		r.Status = Regression
