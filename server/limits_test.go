@@ -3,6 +3,7 @@ package server
 import (
 	"bufio"
 	"bytes"
+	"compress/gzip"
 	"fmt"
 	"io"
 	"log/slog"
@@ -17,9 +18,11 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/assaybench/assay/internal/api"
+	"github.com/assaybench/assay/internal/evidencetest"
 	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/signing"
+	"github.com/assaybench/assay/standard"
 )
 
 // tuned is a second server on the site's database, with other limits.
@@ -58,6 +61,45 @@ func TestSizeLimits(t *testing.T) {
 	// With no length to go by, the server counts.
 	unsized := io.MultiReader(strings.NewReader(strings.Repeat("preamble\r\n", signing.MaxBundleBytes)))
 	s.do(t, http.MethodPost, "/api/v1/statements", mediaType, unsized).want(t, 413, "128 KiB")
+}
+
+// The limits leave room for the most samples that a plan may give 1,024 users. Sizes grow with the samples, so one is enough to tell.
+func TestLimitsAreAboveACellOf1024Users(t *testing.T) {
+	const users, mostTokens, mostAttempts = 1024, 2_000_000, 4
+	s, run := newSite(t), evidencetest.NewRun(t, 1)
+	run.Plan.Users, run.Plan.Samples, run.Plan.OutputTokens = []int{users}, 1, standard.DefaultPlan().OutputTokens
+	r := resultOf(run.Record(run.Cell(evidencetest.Cold(users, 1000), func(trace *records.Trace) {
+		for i := range users {
+			trace.Samples[0].Requests[i].Output = strings.Repeat(" word", run.Plan.OutputTokens)
+		}
+	}), "Lab"))
+	s.publish(t, s.publisher(t, "Lab"), r)
+
+	samples := mostTokens / users / run.Plan.OutputTokens
+	record, trace := r.record, r.artifacts[*r.parsed().AdaptiveCell.Attempts[0].SHA256]
+	if samples*len(record) > records.MaxRecordBytes || samples*len(trace) > records.MaxArtifactBytes ||
+		samples*(len(record)+mostAttempts*len(trace)) > api.MaxSubmissionBytes {
+		t.Errorf("each of %d samples takes %d bytes of the record and %d of a trace", samples, len(record), len(trace))
+	}
+	must.OK(t, bulk{recordBulk.objects / samples, recordBulk.values / samples}.check("a sample's record", record))
+	must.OK(t, bulk{artifactBulk.objects / samples, artifactBulk.values / samples}.check("a sample's trace", trace))
+}
+
+func TestDeepOrCompressedRecordsAreRefused(t *testing.T) {
+	s := newSite(t)
+	key := s.publisher(t, "Lab")
+	nested := `"quality": [` + strings.Repeat("[", 63) + strings.Repeat("]", 63) + `], "was": [`
+	deep := result{record: bytes.Replace(sample().record, []byte(`"quality": [`), []byte(nested), 1)}
+	s.refuses(t, deep.signed(key), http.StatusUnprocessableEntity, "64 levels")
+
+	mediaType, body := form(sample().signed(key)...)
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	must.Get(body.WriteTo(w))
+	must.OK(t, w.Close())
+	request := must.Get(http.NewRequestWithContext(t.Context(), http.MethodPost, s.url+"/api/v1/records", &packed))
+	request.Header = http.Header{"Content-Type": {mediaType}, "Content-Encoding": {"gzip"}}
+	exchange(t, request).want(t, http.StatusBadRequest)
 }
 
 // If the server read on, these requests would end in a timeout instead.

@@ -36,6 +36,9 @@ func (s *service) submit(c echo.Context) error {
 		return err
 	}
 	artifacts, err := readArtifacts(u)
+	if err == nil {
+		err = checkBulk(sub.Record, artifacts)
+	}
 	if err != nil {
 		return err
 	}
