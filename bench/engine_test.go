@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -17,13 +18,10 @@ import (
 	"github.com/assaybench/assay/internal/must"
 )
 
-// What every tool asks for, and how the scripted engine answers.
+// How the scripted engine answers.
 const (
-	modelName    = "HuggingFaceTB/SmolLM2-135M-Instruct" // whose tokenizer the peers load
-	promptTokens = 256
-	outputTokens = 64
-	firstToken   = 500 * time.Millisecond
-	tokenGap     = 50 * time.Millisecond
+	firstToken = 500 * time.Millisecond
+	tokenGap   = 50 * time.Millisecond
 )
 
 const engineVariable = "ASSAY_BENCH_AS_ENGINE"
@@ -52,10 +50,30 @@ func startEngine(b *testing.B) (url string) {
 // timings are each stream's, in milliseconds: from its request to its first token, and the mean between its tokens.
 type timings struct{ First, PerToken []float64 }
 
+// An engineLog has the answers of full length, in the order in which they ended.
+type engineLog struct {
+	timings
+	AtOnce int // the most that were under way together
+}
+
+// truth takes the engine's log of the last streams. Any before them were a tool's probes.
+func truth(b *testing.B, engine string, streams int) (l engineLog) {
+	reply, err := http.Get(engine + "/timings")
+	must.OK(b, err)
+	defer reply.Body.Close()
+	must.OK(b, json.NewDecoder(reply.Body).Decode(&l))
+	if len(l.First) < streams {
+		b.Fatalf("the engine finished %d of %d answers", len(l.First), streams)
+	}
+	l.timings = timings{l.First[len(l.First)-streams:], l.PerToken[len(l.PerToken)-streams:]}
+	return l
+}
+
 // A scriptedEngine logs when it really saw each request and sent its tokens, which under load is later than the script says.
 type scriptedEngine struct {
-	mu  sync.Mutex
-	log timings
+	mu   sync.Mutex
+	log  engineLog
+	open int // answers of full length
 }
 
 func (e *scriptedEngine) routes() http.Handler {
@@ -69,10 +87,26 @@ func (e *scriptedEngine) routes() http.Handler {
 		e.mu.Lock()
 		defer e.mu.Unlock()
 		_ = json.NewEncoder(w).Encode(e.log)
-		e.log = timings{}
+		e.log = engineLog{}
 	})
 	return mux
 }
+
+func (e *scriptedEngine) count(step int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.open += step
+	e.log.AtOnce = max(e.log.AtOnce, e.open)
+}
+
+// The events have the form of vLLM's, as engine/vllm/testdata holds them.
+const (
+	eventHead  = `data: {"id":"chatcmpl-%016x","object":"chat.completion.chunk","created":%d,"model":%q,"choices":`
+	tokenEvent = `[{"index":0,"delta":{"content":" %s"},"logprobs":null,"finish_reason":%s,"token_ids":null}]`
+	usageField = `,"usage":{"prompt_tokens":%d,"total_tokens":%d,"completion_tokens":%d}`
+)
+
+var vocabulary = strings.Fields("the river had risen over a low bridge by morning and nobody in town could remember when it last did")
 
 func (e *scriptedEngine) chat(w http.ResponseWriter, r *http.Request) {
 	seen := time.Now()
@@ -81,35 +115,45 @@ func (e *scriptedEngine) chat(w http.ResponseWriter, r *http.Request) {
 		Messages  json.RawMessage
 		MaxTokens int `json:"max_tokens"`
 		NewerName int `json:"max_completion_tokens"`
+		Options   struct {
+			RunningUsage bool `json:"continuous_usage_stats"`
+		} `json:"stream_options"`
 	}
 	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	tokens := max(request.MaxTokens, request.NewerName, 1)
+	prompt, tokens := bytes.Count(request.Messages, []byte(" "))+1, max(request.MaxTokens, request.NewerName, 1)
+	if tokens >= shortAnswer {
+		e.count(+1)
+		defer e.count(-1)
+	}
 
-	const chunk = `data: {"id":"c","object":"chat.completion.chunk","created":1,"model":"m","choices":`
 	w.Header().Set("Content-Type", "text/event-stream")
+	head := fmt.Appendf(make([]byte, 0, 512), eventHead, seen.UnixNano(), seen.Unix(), modelName)
 	var first, last time.Time
 	for i := range tokens {
 		time.Sleep(time.Until(seen.Add(firstToken + time.Duration(i)*tokenGap)))
-		event := chunk + `[{"index":0,"delta":{"content":" word"},"finish_reason":null}]}` + "\n\n"
+		reason := "null"
 		if i == tokens-1 {
-			event = strings.Replace(event, "null", `"length"`, 1)
+			reason = `"length"`
+		}
+		event := fmt.Appendf(head, tokenEvent, vocabulary[i%len(vocabulary)], reason)
+		if request.Options.RunningUsage {
+			event = fmt.Appendf(event, usageField, prompt, prompt+i+1, i+1)
 		}
 		if last = time.Now(); i == 0 {
 			first = last
 		}
-		if _, err := io.WriteString(w, event); err != nil || http.NewResponseController(w).Flush() != nil {
+		if _, err := w.Write(append(event, "}\n\n"...)); err != nil || http.NewResponseController(w).Flush() != nil {
 			return
 		}
 	}
-	if tokens == outputTokens {
+	if tokens >= shortAnswer {
 		e.mu.Lock()
 		e.log.First = append(e.log.First, first.Sub(seen).Seconds()*1000)
-		e.log.PerToken = append(e.log.PerToken, last.Sub(first).Seconds()*1000/(outputTokens-1))
+		e.log.PerToken = append(e.log.PerToken, last.Sub(first).Seconds()*1000/float64(tokens-1))
 		e.mu.Unlock()
 	}
-	prompt := strings.Count(string(request.Messages), " ") + 1
-	fmt.Fprintf(w, chunk+`[],"usage":{"prompt_tokens":%d,"completion_tokens":%d,"total_tokens":%d}}`+"\n\ndata: [DONE]\n\n", prompt, tokens, prompt+tokens)
+	fmt.Fprintf(w, "%s[]"+usageField+"}\n\ndata: [DONE]\n\n", head, prompt, prompt+tokens, tokens)
 }
