@@ -13,30 +13,34 @@ type Conn struct {
 	arrived time.Time
 }
 
-// A reader reads, and returns how long the last of the bytes had been waiting, or 0 if it cannot tell.
-type reader func(p []byte) (n int, waited time.Duration, err error)
+// A reader reads, and returns when by the wall clock the last of the bytes came, or the zero time if it cannot tell.
+type reader func(p []byte) (n int, stamp time.Time, err error)
 
 // Watch uses the kernel's timestamps where there are any, so that reading late adds nothing,
 // unless so late that the next bytes have come too and lend these their time. Elsewhere the time of the read stands in.
 func Watch(conn net.Conn) *Conn {
 	read := kernelReader(conn)
 	if read == nil {
-		read = func(p []byte) (int, time.Duration, error) {
+		read = func(p []byte) (int, time.Time, error) {
 			n, err := conn.Read(p)
-			return n, 0, err
+			return n, time.Time{}, err
 		}
 	}
 	return &Conn{Conn: conn, read: read, arrived: time.Now()}
 }
 
 func (c *Conn) Read(p []byte) (int, error) {
-	n, waited, err := c.read(p)
-	if n > 0 {
-		// The kernel stamps by the wall clock, which can be set. Whatever that does to one wait,
-		// the bytes came after those before them and before now.
-		if at := time.Now().Add(-max(waited, 0)); at.After(c.arrived) {
-			c.arrived = at
-		}
+	n, stamp, err := c.read(p)
+	if n == 0 {
+		return n, err
+	}
+	// The wall clock can be set. Whatever that does to one stamp, the bytes came after those before them and before now.
+	at := time.Now()
+	if !stamp.IsZero() {
+		at = at.Add(min(stamp.Sub(at), 0))
+	}
+	if at.After(c.arrived) {
+		c.arrived = at
 	}
 	return n, err
 }

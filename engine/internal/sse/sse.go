@@ -77,7 +77,7 @@ func (r *Reader) line() ([]byte, error) {
 		if r.afterCR && len(r.pending) > 0 {
 			r.pending, r.afterCR = bytes.TrimPrefix(r.pending, []byte("\n")), false
 		}
-		if i := bytes.IndexAny(r.pending[r.searched:], "\r\n"); i >= 0 {
+		if i := lineEnd(r.pending[r.searched:]); i >= 0 {
 			end := r.searched + i
 			line := r.pending[:end]
 			r.afterCR, r.pending, r.searched = r.pending[end] == '\r', r.pending[end+1:], 0
@@ -91,6 +91,15 @@ func (r *Reader) line() ([]byte, error) {
 			return nil, err
 		}
 	}
+}
+
+// lineEnd is bytes.IndexAny for CR and LF, which would look at one byte at a time.
+func lineEnd(text []byte) int {
+	before, _, found := bytes.Cut(text, []byte("\n"))
+	if cr := bytes.IndexByte(before, '\r'); cr >= 0 || !found {
+		return cr
+	}
+	return len(before)
 }
 
 func (r *Reader) fill() error {
