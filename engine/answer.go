@@ -7,16 +7,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/assaybench/assay/engine/internal/sse"
 	"github.com/assaybench/assay/internal/redact"
 	"github.com/assaybench/assay/records"
 )
-
-// lenient reads what engines send: a token that is half a character is no reason to lose a timing.
-var lenient = json.JoinOptions(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
 
 // The most that a trace can hold of any count or time.
 const (
@@ -24,50 +18,11 @@ const (
 	maxMicros = 1 << 38
 )
 
-// A chunk is one event of a chat stream, with what engines add to OpenAI's.
-type chunk struct {
-	Choices []struct {
-		Delta struct {
-			Content          string           `json:"content"`
-			Reasoning        string           `json:"reasoning"`
-			ReasoningContent string           `json:"reasoning_content"`
-			ToolCalls        []jsontext.Value `json:"tool_calls"`
-		} `json:"delta"`
-		FinishReason string `json:"finish_reason"`
-		TokenIDs     []int  `json:"token_ids"`
-	} `json:"choices"`
-	Usage    usage     `json:"usage"`
-	Timings  timings   `json:"timings"`         // llama.cpp
-	Progress *struct{} `json:"prompt_progress"` // llama.cpp
-	Error    any       `json:"error"`
-	Object   string    `json:"object"`
-}
-
-type usage struct {
-	Prompt        int `json:"prompt_tokens"`
-	Completion    int `json:"completion_tokens"`
-	PromptDetails struct {
-		Cached *int `json:"cached_tokens"`
-	} `json:"prompt_tokens_details"`
-	CompletionDetails struct {
-		Reasoning *int `json:"reasoning_tokens"`
-	} `json:"completion_tokens_details"`
-}
-
-type timings struct {
-	Cached      *int    `json:"cache_n"`
-	Prompt      int     `json:"prompt_n"`
-	PromptMS    float64 `json:"prompt_ms"`
-	Predicted   int     `json:"predicted_n"`
-	PredictedMS float64 `json:"predicted_ms"`
-	Drafted     int     `json:"draft_n"`
-	Accepted    *int    `json:"draft_n_accepted"`
-}
-
 // An answer gathers a stream's events into a request's trace.
 type answer struct {
 	records.Request
 	endpoint          *Endpoint
+	chunk             chunk // the latest
 	maxTokens         int
 	keepTokens        bool
 	output, reasoning strings.Builder
@@ -84,8 +39,8 @@ func (a *answer) add(event sse.Event, arrived int64) *records.Fault {
 	if event.Type != "" && event.Type != "message" || len(bytes.TrimSpace(event.Data)) == 0 {
 		return nil // a keep-alive, or an event of the engine's own
 	}
-	var c chunk
-	if json.Unmarshal(event.Data, &c, lenient) != nil {
+	c := &a.chunk
+	if c.parse(event.Data) != nil {
 		return a.broken("an event is not a chat chunk: " + string(event.Data))
 	}
 	if c.Error != nil || c.Object == "error" {
@@ -94,14 +49,14 @@ func (a *answer) add(event sse.Event, arrived int64) *records.Fault {
 	if !c.plausible() {
 		return a.broken("an event has an impossible count: " + string(event.Data))
 	}
-	a.addCounts(&c)
+	a.addCounts(c)
 	if c.Progress != nil {
 		a.ProgressMicros = arrived
 	}
 	if len(c.Choices) == 0 {
 		return nil
 	}
-	choice := c.Choices[0]
+	choice := &c.Choices[0]
 	switch choice.FinishReason {
 	case "":
 	case "length", "stop": // redacting takes time, and the clock is running
@@ -135,19 +90,6 @@ func (a *answer) add(event sse.Event, arrived int64) *records.Fault {
 	a.uncounted = a.uncounted || running == 0 || running < a.counted
 	a.EventTokens, a.counted = append(a.EventTokens, running-a.counted), running
 	return nil
-}
-
-func (c *chunk) plausible() bool {
-	u, t := c.Usage, c.Timings
-	for _, n := range [...]int{
-		u.Prompt, u.Completion, records.OrZero(u.PromptDetails.Cached), records.OrZero(u.CompletionDetails.Reasoning),
-		records.OrZero(t.Cached), t.Prompt, t.Predicted, t.Drafted, records.OrZero(t.Accepted), t.Drafted - records.OrZero(t.Accepted),
-	} {
-		if n < 0 || n > maxCount {
-			return false
-		}
-	}
-	return true
 }
 
 // addCounts keeps the latest of each count, since some engines send them with every event.
