@@ -23,8 +23,8 @@ type trait struct {
 }
 
 // traits reads the record alone, corrections included. Servers store their digest, so a change here needs a migration.
-func (c *Checked) traits() []trait {
-	r, s, text := c.Record, Summarize(c.Record), records.OrZero[string]
+func (c *Checked) traits(s Summary) []trait {
+	r, text := c.Record, records.OrZero[string]
 	plain := func(name string) string { return strings.ToLower(strings.Join(strings.Fields(name), " ")) }
 	weights := slices.Sorted(slices.Values(r.Model.ArtifactSHA256))
 	if len(weights) == 0 && s.Model != "" {
@@ -47,8 +47,8 @@ func (c *Checked) traits() []trait {
 }
 
 // silence says why a record can neither confirm nor contradict another, or is "".
-func (c *Checked) silence() string {
-	switch s := Summarize(c.Record); {
+func (c *Checked) silence(s Summary) string {
+	switch {
 	case s.Inferred:
 		return "was not run"
 	case s.CellStatus == Failed:
@@ -60,7 +60,7 @@ func (c *Checked) silence() string {
 	case c.Level == Reported && s.CellStatus != Limited && s.DecodeTPS == nil: // so that any two have a figure in common
 		return "has no speed"
 	}
-	for _, t := range c.traits() {
+	for _, t := range c.traits(s) {
 		if !t.known {
 			return "does not give its " + t.name
 		}
@@ -71,11 +71,12 @@ func (c *Checked) silence() string {
 // Likeness is a digest that records share exactly when [Unlike] finds nothing between them.
 // It is "" for a record that is like no other.
 func (c *Checked) Likeness() string {
-	if c.silence() != "" {
+	s := Summarize(c.Record)
+	if c.silence(s) != "" {
 		return ""
 	}
 	traits := map[string]any{}
-	for _, t := range c.traits() {
+	for _, t := range c.traits(s) {
 		traits[t.name] = t.value
 	}
 	return digestOf(traits)
@@ -90,12 +91,12 @@ func (c *Checked) Tuning() string {
 // Unlike gives the reasons why two records cannot be held to [Agree]. Each is a clause.
 func Unlike(a, b *Checked) (reasons []string) {
 	for _, c := range []*Checked{a, b} {
-		if why := c.silence(); why != "" {
+		if why := c.silence(Summarize(c.Record)); why != "" {
 			reasons = append(reasons, "record "+c.Record.ID+" "+why)
 		}
 	}
-	theirs := b.traits()
-	for i, t := range a.traits() {
+	theirs := b.traits(Summarize(b.Record))
+	for i, t := range a.traits(Summarize(a.Record)) {
 		if t.known && theirs[i].known && digestOf(t.value) != digestOf(theirs[i].value) {
 			reasons = append(reasons, "the "+t.name+" differs")
 		}

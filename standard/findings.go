@@ -53,11 +53,15 @@ var alwaysDoubted = map[string]FigureSet{
 // A review is a record with what its findings read more than once.
 type review struct {
 	Reading
-	record *records.Record
-	rows   []records.Row
+	record  *records.Record
+	rows    []records.Row
+	samples []Sampled
 }
 
-func newReview(r *records.Record) *review { return &review{Read(r), r, r.Rows()} }
+func newReview(r *records.Record) *review {
+	samples := Samples(r)
+	return &review{read(r, samples), r, r.Rows(), samples}
+}
 
 // Findings reviews a record and its artifacts. The result is never nil.
 func (c *Checked) Findings() []Finding {

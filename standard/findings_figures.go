@@ -35,8 +35,8 @@ const (
 // counts are the requests sent and failed. Either is -1 if unknown.
 func (r *review) counts() (sent, failed int) {
 	sent, failed = -1, -1
-	if samples := Samples(r.record); len(samples) > 0 {
-		for _, sample := range samples {
+	if len(r.samples) > 0 {
+		for _, sample := range r.samples {
 			if m, ok := sample.Metrics[records.MetricRequests]; ok {
 				sent = max(sent, 0) + toCount(*m.Value)
 			}
@@ -240,7 +240,7 @@ const joulesPerKWh = 3.6e6
 
 func (f *findings) powerWindow(r *review) {
 	var windows []window
-	for _, sample := range Samples(r.record) {
+	for _, sample := range r.samples {
 		windows = append(windows, sample.window(records.OrZero(r.Users)))
 	}
 	energy, _ := r.first(records.MetricEnergy)

@@ -94,7 +94,7 @@ func claimOn(figure Figure, what, statistic string, stated float64, values []flo
 
 func (r *review) sampleClaims() (claims []claim) {
 	var medians []float64
-	for i, sample := range Samples(r.record) {
+	for i, sample := range r.samples {
 		for _, s := range []struct {
 			figure                  Figure
 			name, statistic, people string

@@ -38,7 +38,9 @@ type Measure struct {
 }
 
 // Read gives a record's reading.
-func Read(r *records.Record) Reading {
+func Read(r *records.Record) Reading { return read(r, Samples(r)) }
+
+func read(r *records.Record, samples []Sampled) Reading {
 	text := records.OrZero[string]
 	reading := Reading{
 		Suite:      suiteOf(r),
@@ -54,7 +56,7 @@ func Read(r *records.Record) Reading {
 	}
 	if cell := r.AdaptiveCell; cell != nil && reading.Suite == Suite {
 		reading.Experiment.Cell = cell.CellID
-		reading.Measures = capacityMeasures(r)
+		reading.Measures = capacityMeasures(samples)
 	} else {
 		reading.Measures = suiteMeasures(r)
 	}
@@ -83,18 +85,24 @@ type Sampled struct {
 func Samples(r *records.Record) []Sampled {
 	byIndex := map[int]Sampled{}
 	for _, m := range r.Metrics {
-		number, name, _ := strings.Cut(strings.TrimPrefix(m.SourceField, samplePrefix), "].")
-		i, err := strconv.Atoi(number)
-		if !inSample(m) || err != nil || m.Value == nil {
+		rest, sampled := strings.CutPrefix(m.SourceField, samplePrefix)
+		if !sampled || m.Value == nil {
 			continue
 		}
-		if _, seen := byIndex[i]; !seen {
-			byIndex[i] = Sampled{map[string]records.Metric{}, map[string][]float64{}}
+		number, name, _ := strings.Cut(rest, "].")
+		i, err := strconv.Atoi(number)
+		if err != nil {
+			continue
+		}
+		sample, seen := byIndex[i]
+		if !seen {
+			sample = Sampled{map[string]records.Metric{}, map[string][]float64{}}
+			byIndex[i] = sample
 		}
 		if list, _, perPerson := strings.Cut(name, "["); perPerson {
-			byIndex[i].People[list] = append(byIndex[i].People[list], *m.Value)
+			sample.People[list] = append(sample.People[list], *m.Value)
 		} else {
-			byIndex[i].Metrics[name] = m
+			sample.Metrics[name] = m
 		}
 	}
 	var samples []Sampled
@@ -115,8 +123,8 @@ var capacityMetrics = []struct {
 	{Energy, "tokens_per_kwh", records.MetricTokensPerKWh},
 }
 
-func capacityMeasures(r *records.Record) map[Figure]Measure {
-	measures, samples := map[Figure]Measure{}, Samples(r)
+func capacityMeasures(samples []Sampled) map[Figure]Measure {
+	measures := map[Figure]Measure{}
 	for _, c := range capacityMetrics {
 		measure, bases := Measure{Metric: c.formula, Statistic: records.Median}, map[string]bool{}
 		for _, sample := range samples {

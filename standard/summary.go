@@ -84,15 +84,16 @@ func SummarizeAsListed(r *records.Record) Summary {
 		}
 	}
 
-	bySample := map[string][]*big.Rat{}
+	bySample := map[string][]*big.Rat{"machine_decode_tps": nil, "ttft_median_seconds": nil, "ttft_max_seconds": nil, "decode_overlap": nil, "tokens_per_kwh": nil}
 	var bases []string
 	for _, m := range r.Metrics {
 		if m.SourceField == "standard_result.median_decode_tps" {
 			s.DecodeTPS = m.Value
 		}
 		rest, inSample := strings.CutPrefix(m.SourceField, samplePrefix)
-		if _, name, _ := strings.Cut(rest, "]."); inSample && m.Value != nil && !strings.Contains(name, "[") {
-			bySample[name] = append(bySample[name], new(big.Rat).SetFloat64(*m.Value))
+		_, name, _ := strings.Cut(rest, "].")
+		if values, wanted := bySample[name]; wanted && inSample && m.Value != nil {
+			bySample[name] = append(values, new(big.Rat).SetFloat64(*m.Value))
 			if name == "tokens_per_kwh" {
 				bases = append(bases, text(m.Basis))
 			}
