@@ -118,11 +118,13 @@ func BenchmarkIngest(b *testing.B) {
 		x, y := perSecond(b, round, insert), perSecond(b, round, publish)
 		bare, whole, ratios = append(bare, x), append(whole, y), append(ratios, y/x)
 	}
-	var disk float64
+	var disk, checkpoints float64
+	must.OK(b, db.QueryRow(ctx, `SELECT count(*) FROM checkpoints`).Scan(&checkpoints))
 	must.OK(b, db.QueryRow(ctx, `SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables WHERE schemaname = 'public'`).Scan(&disk))
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median(bare), "inserts/s")
 	b.ReportMetric(median(whole), "records/s")
 	b.ReportMetric(median(ratios), "ratio")
+	b.ReportMetric(float64(roundRecords*len(ratios))/checkpoints, "records/commit")
 	b.ReportMetric(disk/1000/float64(roundRecords*len(ratios)), "KB/record")
 }

@@ -13,7 +13,7 @@ import (
 
 // These fail only on bad options, and both are safe for concurrent use.
 var (
-	encoder, _ = zstd.NewWriter(nil)
+	encoder, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest))
 	decoder, _ = zstd.NewReader(nil, zstd.WithDecoderMaxMemory(records.MaxArtifactBytes))
 )
 
