@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -126,6 +127,15 @@ func TestASuitesErrorsGiveTheLineAndTheNextStep(t *testing.T) {
 		}
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v\nwant %s", err, want)
+		}
+	}
+}
+
+func TestAListOfRatesMayHoldFractions(t *testing.T) {
+	for _, list := range []string{"[0.2, 0.5, 1]", "1,0.5,0.2"} {
+		p, err := fromText(t, "suite: rate\nrate: "+list)
+		if err != nil || !slices.Equal(p.Workload.Rates, []float64{0.2, 0.5, 1}) {
+			t.Errorf("%s gives %v, %v", list, p.Workload.Rates, err)
 		}
 	}
 }

@@ -37,6 +37,9 @@ func one[T any](field *T, parse func(string) (T, error)) setter {
 	}
 }
 
+// thousandsGroup is what follows the comma of 4,000 or 1,024, and is no way to write a value.
+var thousandsGroup = regexp.MustCompile(`^0\d\d$`)
+
 // list takes items in a YAML list, between commas, or both. Their order and repeats mean nothing.
 func list[T cmp.Ordered](field *[]T, parse func(string) (T, error)) setter {
 	return func(values []string) error {
@@ -45,7 +48,7 @@ func list[T cmp.Ordered](field *[]T, parse func(string) (T, error)) setter {
 			return fmt.Errorf("takes 1 to %d values, not %d", maxListItems, len(items))
 		}
 		for i := 1; i < len(items); i++ {
-			if item := strings.TrimSpace(items[i]); len(item) == 3 && item[0] == '0' {
+			if item := strings.TrimSpace(items[i]); thousandsGroup.MatchString(item) {
 				return fmt.Errorf("a comma separates values, so %s,%s is two; write %[1]s%[2]s", strings.TrimSpace(items[i-1]), item)
 			}
 		}
