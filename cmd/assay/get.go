@@ -3,13 +3,11 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 
 	"github.com/dustin/go-humanize"
 	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 
-	"github.com/assaybench/assay/internal/atomicfile"
 	"github.com/assaybench/assay/standard"
 )
 
@@ -24,8 +22,7 @@ func getCommand() *cobra.Command {
 	out := cmd.Flags().String("out", "", "`FILE` to write (default: the record's id, with .zip)")
 	server, logKey, asJSON := serverFlag(cmd), trustedKeyFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		// The write is a rename, which would put a file in a device's place.
-		if info, err := os.Stat(*out); *out == "-" || err == nil && !info.Mode().IsRegular() {
+		if _, ok := landing(*out); !ok && *out != "" {
 			return fmt.Errorf("%s cannot be written as a file; give --out a name such as record.zip", *out)
 		}
 		c, id, err := logKey.locate(cmd.Context(), *server, args[0])
@@ -38,8 +35,8 @@ func getCommand() *cobra.Command {
 		}
 		id = v.Checked.Record.ID
 		path := cmp.Or(*out, id+".zip")
-		if err := atomicfile.Write(path, zip, 0o644); err != nil {
-			return fmt.Errorf("cannot write %s: %w; choose another place with --out", path, err)
+		if err := save("out", path, zip); err != nil {
+			return err
 		}
 		if *asJSON {
 			return printJSON(map[string]any{

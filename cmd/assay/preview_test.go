@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"testing"
 
@@ -20,4 +21,12 @@ func TestReportAsOneHTMLFile(t *testing.T) {
 	if string(must.Get(os.ReadFile(m.path("to send", "report.html")))) != file {
 		t.Error("a failure spoiled the earlier file")
 	}
+
+	m.write("served.html", nil)
+	must.OK(t, errors.Join(os.Symlink("served.html", m.path("latest.html")), os.Symlink("gone.html", m.path("broken.html"))))
+	m.ok("report", "run", "--html", "latest.html")
+	if target, _ := os.Readlink(m.path("latest.html")); target != "served.html" || string(must.Get(os.ReadFile(m.path(target)))) != file {
+		t.Error("the link was replaced, and not the file that it leads to")
+	}
+	m.refuses(exitBadInput, []string{"report", "run", "--html", "broken.html"}, `cannot be written as a file`)
 }
