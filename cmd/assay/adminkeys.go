@@ -26,7 +26,7 @@ func adminKeysCommand() *cobra.Command {
 				hint("No such key is enrolled; `assay admin invite` lets one in.")
 			}
 			for _, k := range keys {
-				say("%s", adminKeyLine(k))
+				say("%s", keyLine(k))
 			}
 			return nil
 		})
@@ -34,7 +34,7 @@ func adminKeysCommand() *cobra.Command {
 	return cmd
 }
 
-func adminKeyLine(k server.KeyInfo) string {
+func keyLine(k server.KeyInfo) string {
 	line := fmt.Sprintf("%.12s  %q, enrolled %s", k.Digest, k.Publisher, k.EnrolledAt.Format(time.RFC3339))
 	if k.Replaces != "" {
 		line += fmt.Sprintf(" by %.12s", k.Replaces)
@@ -94,7 +94,7 @@ func revocationFlags(cmd *cobra.Command) func(server.Revocation) error {
 			if *asJSON {
 				return printJSON(key)
 			}
-			say("%s", adminKeyLine(key))
+			say("%s", keyLine(key))
 			if r.Successor != nil {
 				say("Enrolled the key %.12s in its place.", r.Successor.Digest())
 			}

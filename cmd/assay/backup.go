@@ -25,7 +25,7 @@ func backupCommand() *cobra.Command {
 			} else if *asJSON {
 				return printJSON(backup)
 			}
-			say("Backed up %s, with %s, to %s.", backup.Origin, plural(int(backup.Entries), "event"), *out)
+			say("Backed up %s, with %s, to %s.", backup.Origin, plural(backup.Entries, "event"), *out)
 			hint("The file holds the log's private key, so keep it as you would a password.")
 			return nil
 		})
@@ -44,7 +44,7 @@ func restoreCommand() *cobra.Command {
 		} else if *asJSON {
 			return printJSON(backup)
 		}
-		say("Restored %s, with %s, as it was at %s.", backup.Origin, plural(int(backup.Entries), "event"), backup.MadeAt.Format(time.RFC3339))
+		say("Restored %s, with %s, as it was at %s.", backup.Origin, plural(backup.Entries, "event"), backup.MadeAt.Format(time.RFC3339))
 		hint("Clients that have seen later events will refuse this log until they accept the loss. Repeat any later takedown or revocation before you serve it.")
 		return nil
 	}

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 
 	"github.com/assaybench/assay/engine"
 	"github.com/assaybench/assay/engine/drivers"
@@ -114,7 +113,7 @@ func repetitions(w records.Plan) string {
 	case records.SuiteTune:
 		return plural(w.Samples, "round") + " at each"
 	}
-	each := english.Plural(w.Samples, "batch", "batches")
+	each := plural(w.Samples, "batch")
 	if w.DurationMicros > 0 {
 		each = plural(w.Samples, "window") + " of " + display.Duration(time.Duration(w.DurationMicros)*time.Microsecond)
 	}

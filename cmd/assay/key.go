@@ -63,9 +63,9 @@ func keyListCommand() *cobra.Command {
 		}
 		for _, k := range keys {
 			if k.Digest == own.Digest {
-				say("%s  (this machine)", adminKeyLine(k))
+				say("%s  (this machine)", keyLine(k))
 			} else {
-				say("%s", adminKeyLine(k))
+				say("%s", keyLine(k))
 			}
 		}
 		return nil

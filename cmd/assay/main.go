@@ -5,13 +5,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
-
-	"github.com/assaybench/assay/internal/display"
 )
 
 // Exit codes.
@@ -41,17 +37,6 @@ func failed(err error) error {
 // errReported is the error of a command that has already said what went wrong.
 var errReported = errors.New("reported")
 
-// stdout remembers a failed write, so that a result which was lost is never a success.
-var stdout = &checkedOutput{}
-
-type checkedOutput struct{ err error }
-
-func (o *checkedOutput) Write(p []byte) (int, error) {
-	n, err := os.Stdout.Write(p)
-	o.err = cmp.Or(o.err, err)
-	return n, err
-}
-
 func main() { os.Exit(run()) }
 
 func run() int {
@@ -75,19 +60,6 @@ func run() int {
 		complain(err)
 	}
 	return code
-}
-
-// complain writes an error as the one line that every error is.
-func complain(err error) {
-	if !strings.Contains(err.Error(), "; ") {
-		switch {
-		case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
-			err = fmt.Errorf("%w; free some space, and run the same command again", err)
-		case errors.Is(err, syscall.EROFS), errors.Is(err, os.ErrPermission):
-			err = fmt.Errorf("%w; give this user access, or work on a copy", err)
-		}
-	}
-	fmt.Fprintln(os.Stderr, "assay:", display.Text(strings.Join(strings.Fields(err.Error()), " ")))
 }
 
 // outlastTerminal keeps the process going when an SSH session drops, and its output has nowhere to go.

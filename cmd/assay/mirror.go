@@ -37,7 +37,7 @@ func mirrorCommand() *cobra.Command {
 		shown := time.Now()
 		m, err := c.Mirror(cmd.Context(), *out, client.MirrorOptions{Full: *full, Progress: func(done, total int64) {
 			if time.Since(shown) >= mirrorProgressEvery {
-				hint("Audited %d of %s", done, entries(total))
+				hint("Audited %d of %s", done, plural(total, "entry"))
 				shown = time.Now()
 			}
 		}})
@@ -79,7 +79,7 @@ func printMirrored(url, dir string, m *client.Mirrored) {
 	if len(m.Faults) > 0 {
 		verdict = "FAILED"
 	}
-	say("%s  %s  at %s: %s, %s, %s", verdict, url, entries(m.Log.Size),
+	say("%s  %s  at %s: %s, %s, %s", verdict, url, plural(m.Log.Size, "entry"),
 		plural(states[ledger.Current]+states[ledger.Superseded]+states[ledger.Withdrawn], "record"), plural(m.Keys, "key"), plural(m.Statements, "statement"))
 	say("  By the log: %d current, %d superseded, %d withdrawn; %d recomputed, %d reported, %d unavailable.",
 		states[ledger.Current], states[ledger.Superseded], states[ledger.Withdrawn], levels[standard.Recomputed], levels[standard.Reported], levels[standard.Unavailable])

@@ -1,9 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"time"
-
 	"github.com/spf13/cobra"
 
 	"github.com/assaybench/assay/client"
@@ -40,7 +37,7 @@ func pinCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(log)
 		}
-		say("pinned  %s  at %s", c.URL(), entries(log.Size))
+		say("pinned  %s  at %s", c.URL(), plural(log.Size, "entry"))
 		sayTrust(log.Trust)
 		return nil
 	}
@@ -59,13 +56,4 @@ func sayTrust(t client.Trust) {
 	default:
 		say("  Trusted because you gave it with --log-key, for %s, at %s.", t.From, moment(t.Since))
 	}
-}
-
-func moment(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
-func entries(n int64) string {
-	if n == 1 {
-		return "1 entry"
-	}
-	return fmt.Sprintf("%d entries", n)
 }

@@ -3,15 +3,11 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/assaybench/assay/internal/display"
 	"github.com/assaybench/assay/internal/suggest"
 	"github.com/assaybench/assay/internal/version"
 )
@@ -84,33 +80,4 @@ func arguments(least, most int) cobra.PositionalArgs {
 
 func usage(cmd *cobra.Command) error {
 	return fmt.Errorf("write it as `%s %s`, or %s", cmd.Parent().CommandPath(), cmd.Use, nextStep(cmd, "", ""))
-}
-
-func jsonFlag(cmd *cobra.Command) *bool {
-	return cmd.Flags().Bool("json", false, "print the result as JSON")
-}
-
-func printJSON(v any) error {
-	data, err := json.Marshal(v, jsontext.WithIndent("  "), json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
-	if err == nil {
-		fmt.Fprintf(stdout, "%s\n", data)
-	}
-	return failed(err)
-}
-
-// say prints one line of a result, which may hold other people's text.
-func say(format string, args ...any) {
-	fmt.Fprintln(stdout, display.Text(fmt.Sprintf(format, args...)))
-}
-
-// hint prints one line that is not a result.
-func hint(format string, args ...any) {
-	fmt.Fprintln(os.Stderr, display.Text(fmt.Sprintf(format, args...)))
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -62,7 +62,7 @@ func proofs(v *client.Verified) (proved, unproved []string) {
 		no("That the key belongs to %q, or when this was published. That is the word of a server that keeps no log.", v.SubmittedBy)
 	} else {
 		yes("The log enrolled that key for %q at %s.", v.SubmittedBy, moment(log.EnrolledAt))
-		yes("Published at %s, as entry %d of a log of %s.", moment(log.PublishedAt), log.Index, entries(log.Size))
+		yes("Published at %s, as entry %d of a log of %s.", moment(log.PublishedAt), log.Index, plural(log.Size, "entry"))
 	}
 	if v.Claimed {
 		no("That it comes from %q. It names that publisher, which is an unverified claim.", *record.Publisher.Name)

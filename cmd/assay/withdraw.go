@@ -7,7 +7,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -125,18 +124,6 @@ func readFilters(cmd *cobra.Command, ids []string) (map[string]string, error) {
 		return nil, errors.New("both ids and a filter are given; use one or the other")
 	}
 	return filters, nil
-}
-
-// parseMoment refuses a time of day with no zone, which would be hours off for most who type one.
-func parseMoment(flag, value string) (time.Time, error) {
-	t, err := time.Parse(time.DateOnly, value)
-	if err != nil {
-		t, err = time.Parse(time.RFC3339, value)
-	}
-	if err != nil || t.Year() < 1970 {
-		return t, fmt.Errorf("--%s is %.50q; give a date such as 2026-10-18, or a time with its zone, such as 2026-10-18T20:06:00Z", flag, value)
-	}
-	return t.UTC(), nil
 }
 
 // A withdrawal is the same records before the command and now.
