@@ -69,7 +69,7 @@ func publicKeyFlag(cmd *cobra.Command) func() (*signing.PublicKey, error) {
 
 func enrolCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "enrol PUBLISHER --key FILE", Short: "Enrol a public key, for a machine that cannot reach the server", Args: arguments(1, 1)}
-	config, readKey := databaseFlags(cmd), publicKeyFlag(cmd)
+	config, readKey, asJSON := databaseFlags(cmd), publicKeyFlag(cmd), jsonFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		key, err := readKey()
 		if err != nil {
@@ -78,6 +78,9 @@ func enrolCommand() *cobra.Command {
 		return administer(cmd, config, func(admin *server.Admin) error {
 			if err := admin.Enrol(cmd.Context(), args[0], key); err != nil {
 				return err
+			}
+			if *asJSON {
+				return printJSON(map[string]string{"publisher": args[0], "key_sha256": key.Digest()})
 			}
 			say("Enrolled the key %.12s as %q.", key.Digest(), args[0])
 			return nil

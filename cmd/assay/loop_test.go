@@ -115,7 +115,7 @@ func TestTheWholeLoop(t *testing.T) {
 		offline.refuses(2, words("sign run"), "--publisher NAME")
 		offline.ok("sign", "run", "--publisher", "Vault")
 		stranger.refuses(1, []string{"submit", offline.path("run"), "--server", url}, "401")
-		operator.ok("admin", "enrol", "Vault", "--key", "offline.pem", "--data", "data")
+		operator.says(operator.ok(words("admin enrol Vault --key offline.pem --data data --json")...), `"key_sha256": "`+offline.keyDigest())
 		stranger.says(stranger.ok("submit", offline.path("run"), "--server", url, "--json"), `"state": "published"`, `"submitted_by": "Vault"`)
 	})
 
