@@ -67,7 +67,7 @@ func (p *progress) once(format string, args ...any) {
 
 func (p *progress) opening(arms []*arm, finished, cells int) {
 	if finished == cells {
-		p.say("All %d cells already have an outcome.", cells)
+		p.say("Every cell already has an outcome.")
 		return
 	}
 	for _, a := range arms {
