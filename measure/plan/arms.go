@@ -97,6 +97,9 @@ func (p *Plan) armsFromWords(candidates bool) setter {
 				case !strings.HasPrefix(key, "set.") && checkArmKey(key) != nil:
 					return notAmong(key, slices.Concat([]string{"name", "baseline"}, setupKeys, settings))
 				}
+				if earlier, repeated := drafts[i].changes[key]; repeated && (key == "set.env" || key == "set.args") {
+					value = earlier.values[0] + " " + value // these are lists, of which no part may be lost unseen
+				}
 				if err := drafts[i].set(key, entry{values: []string{value}}); err != nil {
 					return err
 				}

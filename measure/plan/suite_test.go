@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/assaybench/assay/internal/must"
 	"github.com/assaybench/assay/records"
 )
 
@@ -137,5 +138,15 @@ func TestAListOfRatesMayHoldFractions(t *testing.T) {
 		if err != nil || !slices.Equal(p.Workload.Rates, []float64{0.2, 0.5, 1}) {
 			t.Errorf("%s gives %v, %v", list, p.Workload.Rates, err)
 		}
+	}
+}
+
+func TestAnArmKeepsEveryVariableAndArgumentThatItRepeats(t *testing.T) {
+	p, _ := fromText(t, "suite: compare\nmodel: a/b")
+	must.OK(t, p.Set("arms", "plain", `tuned env=A=1 args=--mlock "env=B='x y'" args=--no-mmap`))
+	_, arms, err := p.Resolve()
+	must.OK(t, err)
+	if s := arms[1].Engine.Settings; !slices.Equal(s.Env, []string{"A=1", "B=x y"}) || !slices.Equal(s.Args, []string{"--mlock", "--no-mmap"}) {
+		t.Errorf("got %q and %q", s.Env, s.Args)
 	}
 }
