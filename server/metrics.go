@@ -64,6 +64,14 @@ func (t *traffic) count(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
+// metricsRoutes are all that is served at an address of the operator's own.
+func (s *service) metricsRoutes() *echo.Echo {
+	e := echo.New()
+	e.Use(guard)
+	e.Match([]string{http.MethodGet, http.MethodHead}, metricsPath, s.metrics)
+	return e
+}
+
 func (s *service) metrics(c echo.Context) error {
 	families, err := prometheus.Gatherers{s.traffic.registry, s.holdings(c.Request().Context())}.Gather()
 	if err != nil {

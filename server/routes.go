@@ -26,6 +26,8 @@ type service struct {
 	traffic *traffic
 	about   api.ServerInfo
 	brand   *web.Brand
+	// metricsApart leaves /metrics to [service.metricsRoutes].
+	metricsApart bool
 
 	uploads, downloads *semaphore.Weighted // bytes
 	checks             *semaphore.Weighted // derivations
@@ -92,7 +94,9 @@ func (s *service) routes() *echo.Echo {
 	get("/log/tile/*", s.tile)
 	get("/healthz", s.alive)
 	get("/readyz", s.ready)
-	get(metricsPath, s.metrics)
+	if !s.metricsApart {
+		get(metricsPath, s.metrics)
+	}
 
 	s.browseRoutes(get)
 	s.recordRoutes(get)

@@ -15,7 +15,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/assaybench/assay/internal/dirs"
@@ -43,6 +42,7 @@ type Config struct {
 
 	TLSCertFile, TLSKeyFile string // in PEM; with them, the server speaks HTTPS
 	RateLimit               int    // requests a second from each client that is not on loopback; 0 is no limit
+	MetricsListen           string // host:port; with it, /metrics is there in plain HTTP, and not on the site
 	TrustedProxies          string // the addresses or ranges whose X-Forwarded-For is believed, with commas between
 
 	SiteName    string // on every page, in place of "Assay"
@@ -78,8 +78,8 @@ func (c Config) dataDir() (string, error) {
 type Server struct {
 	url    string
 	db     *database
-	http   *http.Server
-	failed chan error // why serving ended, unless it was asked to
+	http   []*http.Server // the site's, and perhaps that of the metrics
+	failed chan error     // why serving ended, unless it was asked to
 
 	closing  chan struct{}
 	closed   sync.Once
@@ -110,7 +110,7 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 		return nil, err
 	}
 	// Before the database, because it fails at once, where Postgres may have to be installed.
-	listener, err := listen(ctx, c.Listen)
+	at, err := c.listen(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -119,19 +119,19 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 		err = db.keepCatalogue(ctx, c, table)
 	}
 	if err != nil {
-		listener.Close()
+		at.close()
 		return nil, err
 	}
 	notary := newNotary(db.Store, c)
 	if _, err := notary.ready(ctx); err != nil {
 		fmt.Fprintf(c.Progress, "This server will serve reads and refuse writes: %v\n", err)
 	}
-	s := &Server{url: "http://" + reachable(listener), db: db, failed: make(chan error, 1), closing: make(chan struct{})}
+	s := &Server{url: "http://" + reachable(at.site), db: db, failed: make(chan error, 2), closing: make(chan struct{})}
 	if secure != nil {
-		s.url, listener = "https://"+reachable(listener), tls.NewListener(listener, secure)
+		s.url, at.site = "https://"+reachable(at.site), tls.NewListener(at.site, secure)
 	}
 	service := newService(db.Store, notary, c.Logger)
-	service.about, service.brand = about, web.NewBrand(about)
+	service.about, service.brand, service.metricsApart = about, web.NewBrand(about), at.metrics != nil
 	routes := service.routes()
 	if routes.IPExtractor = addressOf; c.RateLimit > 0 {
 		routes.Use((&throttle{perSecond: c.RateLimit}).limit)
@@ -140,42 +140,29 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 		db.keepPostgres(c.Logger)
 		routes.Use(mindDisk(c.DataDir))
 	}
-	s.http = &http.Server{
+	s.serve(at.site, routes, c.Logger)
+	if at.metrics != nil {
+		s.serve(at.metrics, service.metricsRoutes(), c.Logger)
+		c.Logger.Info("serving metrics", "url", "http://"+reachable(at.metrics)+metricsPath)
+	}
+	return s, nil
+}
+
+func (s *Server) serve(listener net.Listener, routes http.Handler, log *slog.Logger) {
+	server := &http.Server{
 		Handler:           routes,
-		ErrorLog:          slog.NewLogLogger(c.Logger.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		MaxHeaderBytes:    maxHeaderBytes,
 		ReadHeaderTimeout: headerTimeout,
 		ReadTimeout:       defaultPace.grace,
 		IdleTimeout:       idleTimeout,
 	}
+	s.http = append(s.http, server)
 	go func() {
-		if err := s.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			s.failed <- err
 		}
 	}()
-	return s, nil
-}
-
-func listen(ctx context.Context, address string) (net.Listener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err == nil {
-		return listener, nil
-	}
-	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("cannot listen on %s: %w; choose another port with --listen", address, syscall.EADDRINUSE)
-	}
-	if op, ok := errors.AsType[*net.OpError](err); ok {
-		err = op.Err
-	}
-	return nil, fmt.Errorf("cannot listen on %q: %w; give --listen a host and port of this machine, such as %s", address, err, DefaultListen)
-}
-
-func reachable(listener net.Listener) string {
-	address := *listener.Addr().(*net.TCPAddr)
-	if address.IP.IsUnspecified() {
-		address.IP = net.IPv4(127, 0, 0, 1)
-	}
-	return address.String()
 }
 
 // URL is where this machine reaches the server, with no trailing slash.
@@ -208,8 +195,10 @@ func (s *Server) Close() error {
 		close(s.closing)
 		ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 		defer cancel()
-		if s.http.Shutdown(ctx) != nil {
-			s.http.Close() // a submission that is cut off is stored whole or not at all
+		for _, server := range s.http {
+			if server.Shutdown(ctx) != nil {
+				server.Close() // a submission that is cut off is stored whole or not at all
+			}
 		}
 		s.closeErr = s.db.close()
 	})

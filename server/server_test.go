@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -16,6 +18,7 @@ import (
 	"time"
 
 	"github.com/assaybench/assay/internal/must"
+	"github.com/assaybench/assay/server/internal/pgtest"
 	"github.com/assaybench/assay/server/internal/postgres"
 )
 
@@ -29,8 +32,30 @@ func TestPortIsBoundBeforeAnythingElse(t *testing.T) {
 	}
 	_, err = Start(t.Context(), Config{DataDir: dir, Listen: "8417"})
 	wantError(t, err, `"8417"`, "--listen")
+	_, err = Start(t.Context(), Config{DataDir: dir, Listen: "127.0.0.1:0", MetricsListen: taken.Addr().String()})
+	wantError(t, err, taken.Addr().String(), "--metrics-listen")
 	if _, err := os.Stat(dir); err == nil {
 		t.Error("a server that could not listen made its data folder")
+	}
+}
+
+func TestMetricsAtTheirOwnAddressLeaveTheSite(t *testing.T) {
+	log := must.Get(os.Create(filepath.Join(t.TempDir(), "log")))
+	defer log.Close()
+	s := start(t, Config{DatabaseURL: pgtest.URL(pgtest.Migrated(t)), MetricsListen: "127.0.0.1:0", Logger: slog.New(slog.NewTextHandler(log, nil))})
+	operators := string(regexp.MustCompile(`url=(\S+)/metrics`).FindSubmatch(must.Get(os.ReadFile(log.Name())))[1])
+	for _, url := range []string{s.url + "/metrics", operators + "/api/v1/records"} {
+		response := must.Get(http.Get(url))
+		if response.Body.Close(); response.StatusCode != http.StatusNotFound {
+			t.Errorf("%s: %s", url, response.Status)
+		}
+	}
+	(&site{url: operators}).get(t, "/metrics").want(t, http.StatusOK, "assay_database_up 1\n", `status="404"} 1`)
+
+	must.OK(t, s.server.Close())
+	if conn, err := net.Dial("tcp", strings.TrimPrefix(operators, "http://")); err == nil {
+		conn.Close()
+		t.Error("the metrics outlived the server")
 	}
 }
 
@@ -97,7 +122,7 @@ func TestCloseLetsASubmissionFinish(t *testing.T) {
 	request.Header.Set("Expect", "100-continue") // so that the body is read only once the handler wants it
 
 	closing := make(chan struct{})
-	s.server.http.RegisterOnShutdown(func() { close(closing) })
+	s.server.http[0].RegisterOnShutdown(func() { close(closing) })
 	go func() {
 		_, _ = writer.Write(body.Next(1))
 		go s.server.Close()

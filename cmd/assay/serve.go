@@ -31,6 +31,7 @@ func serveCommand() *cobra.Command {
 	logKeyFlag(cmd, config)
 	cmd.Flags().StringVar(&config.NamesFile, "names", os.Getenv("ASSAY_NAMES"), "`FILE` that groups spellings of hardware, engines and models (default ASSAY_NAMES)")
 	cmd.Flags().StringVar(&config.Listen, "listen", server.DefaultListen, "`ADDR` to serve on, as host:port")
+	cmd.Flags().StringVar(&config.MetricsListen, "metrics-listen", "", "`ADDR` that alone serves /metrics, as host:port (default: on the site, for anyone)")
 	cmd.Flags().StringVar(&config.TLSCertFile, "tls-cert", "", "`FILE` of a certificate chain in PEM, to serve HTTPS; a renewed one needs no restart")
 	cmd.Flags().StringVar(&config.TLSKeyFile, "tls-key", "", "`FILE` of that certificate's private key")
 	cmd.Flags().IntVar(&config.RateLimit, "rate-limit", 100, "`N` requests a second from each client that is not on loopback; 0 is no limit")
