@@ -13,9 +13,9 @@ import (
 	"go.etcd.io/bbolt"
 )
 
-// usesPerOpening bounds memory. bbolt holds every page that a transaction has changed, and
-// every page that it has read stays resident for as long as the file is mapped.
-const usesPerOpening = 256
+// usesPerOpening bounds memory. bbolt holds every page that a transaction has changed, and every page that it
+// has read stays resident for as long as the file is mapped, with the 64 KiB that Linux maps around it.
+const usesPerOpening = 64
 
 var bucketName = []byte("tables")
 

@@ -28,7 +28,7 @@ func TestTablesAreMaps(t *testing.T) {
 			models[i] = map[string]int{}
 		}
 		random := rand.New(rand.NewPCG(1, 2))
-		for range 8 * usesPerOpening {
+		for range 2000 {
 			i, key := random.IntN(len(tables)), texts[random.IntN(len(texts))]
 			want, due := models[i][key]
 			if got, held := tables[i].Get(key); got != want || held != due || tables[i].Has(key) != due {
@@ -53,7 +53,7 @@ func TestTablesAreMaps(t *testing.T) {
 }
 
 func TestAllKeepsOrderWhileTheTableChanges(t *testing.T) {
-	const size = 3 * usesPerOpening
+	const size = 1000
 	must.OK(t, Run(filepath.Join(t.TempDir(), "scratch"), func(f *File) error {
 		table, other := New[int](f), New[string](f)
 		for _, n := range rand.New(rand.NewPCG(1, 2)).Perm(size) {
