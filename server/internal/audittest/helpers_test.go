@@ -35,7 +35,7 @@ var seeds atomic.Uint64
 
 func TestMain(m *testing.M) { pgtest.Main(m) }
 
-func wantError(t *testing.T, err error, texts ...string) {
+func wantError(t testing.TB, err error, texts ...string) {
 	t.Helper()
 	if err == nil || strings.Contains(err.Error(), "\n") {
 		t.Fatalf("got %q, want an error of one line with %q", err, texts)
@@ -79,7 +79,7 @@ func (s *site) snapshot() (undo func()) {
 
 // A site is a server at an address that outlasts restarts, where a test can come between it and its clients.
 type site struct {
-	t        *testing.T
+	t        testing.TB
 	url      string
 	database string
 	config   server.Config
@@ -92,7 +92,7 @@ type site struct {
 	hook atomic.Pointer[func(http.ResponseWriter, *http.Request) bool]
 }
 
-func newSite(t *testing.T) *site {
+func newSite(t testing.TB) *site {
 	s := &site{t: t, config: server.Config{Listen: "127.0.0.1:0", LogKeyFile: filepath.Join(t.TempDir(), "log.key")}}
 	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(s.target.Load()) }, ErrorLog: log.New(io.Discard, "", 0)}
 	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -193,7 +193,7 @@ func (f file) corrected(hardware string) file {
 	return file{must.Get(standard.Correct(f.data, f.digest(), []records.Change{change}, "mislabelled", time.Now())), f.artifacts}
 }
 
-func measured(t *testing.T, publisher string) file {
+func measured(t testing.TB, publisher string) file {
 	run := evidencetest.NewRun(t, seeds.Add(1))
 	run.Plan.Samples = 1 // every audit derives it again, twice
 	data, artifacts := run.Record(run.Cell(evidencetest.Cold(1, 1000)), publisher)
