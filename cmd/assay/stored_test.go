@@ -1,6 +1,7 @@
 package main
 
 import (
+	"archive/zip"
 	"os"
 	"strings"
 	"testing"
@@ -10,7 +11,7 @@ import (
 
 // testdata/stored-1 is what a lab and an operator kept, and is never made again: a real run that was announced and
 // published, the lab's home, a downloaded record, and a backup of the server, which also holds an import, a correction
-// and a withdrawal. Its keys have signed nothing else.
+// and a withdrawal, with a reader's mirror of it. Its keys have signed nothing else.
 func TestWhatAnEarlierVersionStoredOpensWhole(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
@@ -22,10 +23,14 @@ func TestWhatAnEarlierVersionStoredOpensWhole(t *testing.T) {
 
 	m.says(m.ok(words("admin restore site.zip --data data")...), "with 20 events")
 	_, url := m.serve("127.0.0.1:0")
-	m.says(m.ok("mirror", url, "--out", "copy"), "15 current, 1 superseded, 1 withdrawn; 5 recomputed, 12 reported")
+	copied := must.Get(zip.OpenReader(m.path("copy.zip")))
+	defer copied.Close()
+	must.OK(t, os.CopyFS(m.path("copy"), copied))
+	m.says(m.ok("mirror", url, "--out", "copy"), "15 current, 1 superseded, 1 withdrawn; 5 recomputed, 12 reported", "Copied 0 files")
 	m.says(string(get(t, url+"/records/"+corrected)), "A two-core virtual machine")
 	if said := m.ok("submit", "run", "--server", url); strings.Count(said, "already published") != 4 {
 		t.Errorf("submitting again said:\n%s", said)
 	}
 	m.says(m.ok("withdraw", measured, "--reason", "The old key still signs.", "--server", url, "--yes"), "^withdrawn")
+	m.says(m.ok("mirror", url, "--out", "copy"), "14 current, 1 superseded, 2 withdrawn", "Copied 1 file")
 }
