@@ -73,8 +73,6 @@ func suiteOf(r *records.Record) string {
 
 const samplePrefix = "standard_result.samples["
 
-func inSample(m records.Metric) bool { return strings.HasPrefix(m.SourceField, samplePrefix) }
-
 // A Sampled is one sample of a capacity record: its own metrics by name, and its people's in order.
 type Sampled struct {
 	Metrics map[string]records.Metric
