@@ -118,11 +118,13 @@ func TestAFullDiskOnEitherSideLosesNothing(t *testing.T) {
 	server.await("Postgres has stopped, and will start again when there is room")
 	m.refuses(exitFailed, submit, serverFull)
 	m.refuses(exitBadInput, words("admin keys --data data"), "the disk is full", "free some space")
+
+	patient := m.start(words("submit run --retry-for 5m")...)
+	patient.await(`Trying again in 5\S*s: ` + serverFull) // as Retry-After asks
 	servers.free()
 	server.await("Postgres had stopped, and has recovered")
-
-	if said := m.ok("submit", "run"); strings.Count(said, "already published") != 1 || strings.Count(said, "published") != 4 {
-		t.Errorf("with room again:\n%s", said)
+	if r := patient.wait(); r.code != 0 || strings.Count(r.stdout, "already published") != 1 || strings.Count(r.stdout, "published") != 4 {
+		t.Errorf("with room again: %+v", r)
 	}
 	if receipts := must.Get(os.ReadDir(m.path("run", "receipts"))); len(receipts) != 4 {
 		t.Errorf("the folder has the receipts %v", receipts)
