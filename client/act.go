@@ -1,9 +1,7 @@
 package client
 
 import (
-	"bytes"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/assaybench/assay/internal/api"
@@ -86,27 +84,4 @@ func (c *Client) postAct(ctx context.Context, log *Log, signature, possession []
 		return ActReceipt{}, c.untrue("its receipt proves another entry than this statement's")
 	}
 	return ActReceipt{last.Statement, last.Publisher, last.Time, index + 1 - int64(len(want)), len(want), r.Proof, created}, nil
-}
-
-func expiry() time.Time { return time.Now().UTC().Add(statementLife).Truncate(time.Second) }
-
-// included returns the entry of a proof from the server, if the pinned log holds it.
-func (c *Client) included(ctx context.Context, log *Log, text []byte) (ledger.Entry, int64, error) {
-	proof, err := ledger.ParseProof(text)
-	if err != nil {
-		return ledger.Entry{}, 0, c.untrue("it gave no proof that its log holds this")
-	}
-	entry, tree, err := proof.Verify(log.Trust.Key)
-	if err != nil {
-		return ledger.Entry{}, 0, c.untrue("%w", oneLine{err})
-	}
-	return entry, proof.Index, c.witness(ctx, log, proof.Checkpoint, tree)
-}
-
-// sameEvent reports whether a logged entry says what want does. The time is the log's to choose.
-func sameEvent(logged, want ledger.Entry) bool {
-	want.Time = logged.Time
-	a, err1 := logged.Encode()
-	b, err2 := want.Encode()
-	return errors.Join(err1, err2) == nil && bytes.Equal(a, b)
 }

@@ -4,16 +4,12 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/signing"
 )
-
-// statementLife is long enough for a clock that is set to the wrong time zone.
-const statementLife = 24 * time.Hour
 
 const maxLicenceRunes = 200
 

@@ -173,8 +173,6 @@ func (m *mirror) fault(what string, err error) error {
 	return nil
 }
 
-func untruef(format string, args ...any) error { return untruth{fmt.Errorf(format, args...)} }
-
 // file returns the file with a digest from the copy, or else from the server. The server is asked anyway if again is true.
 func (m *mirror) file(name, route, digest string, limit int64, again bool) ([]byte, error) {
 	if !again {

@@ -15,8 +15,6 @@ import (
 	"github.com/assaybench/assay/standard"
 )
 
-const pageSize = "250"
-
 // level is what a record's evidence is now.
 func (m *mirror) level(r *ledger.Record) string {
 	if m.state.Unavailable(r) {

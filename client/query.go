@@ -10,8 +10,14 @@ import (
 	"github.com/assaybench/assay/internal/api"
 )
 
+const pageSize = "250"
+
 // All of these are the server's word. [Client.Verify] checks a record.
 type (
+	// A Page is part of a list of records. Pass its Next, unless nil, as the parameter "cursor" for more.
+	Page = api.Page
+	// A Row is a record's line in a list.
+	Row = api.Row
 	// A Listing is a [Page] whose rows have their figures, rankings and findings.
 	Listing = api.Listing
 	// Listed is a row of a [Listing].
@@ -20,7 +26,25 @@ type (
 	Facets = api.Facets
 	// A Setup is the grid of what one publisher has published under a setup's id.
 	Setup = api.Setup
+	// A History is a record with those that led to it and those that followed it, oldest first.
+	History = api.History
+	// Capacity sorts a server's setups into those that meet a load, miss it, and were not measured under it.
+	Capacity = api.Capacity
+	// Judged is one setup's verdict, with the record that it rests on.
+	Judged = api.Judged
 )
+
+// List returns one page of the records that match a query, newest first.
+func (c *Client) List(ctx context.Context, query url.Values) (Page, error) {
+	var page Page
+	if err := c.getJSON(ctx, "/api/v1/records?"+query.Encode(), maxListBytes, &page); err != nil {
+		return Page{}, err
+	}
+	if page.Records == nil {
+		return Page{}, c.notAssay("its reply is no list of records")
+	}
+	return page, nil
+}
 
 // Search returns one page of the records that match a query, which has the parameters of GET /api/v1/records.
 func (c *Client) Search(ctx context.Context, query url.Values) (Listing, error) {
@@ -88,4 +112,32 @@ func (c *Client) Setup(ctx context.Context, id, submittedBy string) (Setup, erro
 		return Setup{}, c.notAssay("its reply is not that setup")
 	}
 	return setup, nil
+}
+
+// History returns, on the server's word, the history of the record with an id or a file's SHA-256.
+func (c *Client) History(ctx context.Context, id string) (History, error) {
+	if err := checkReference(id); err != nil {
+		return History{}, err
+	}
+	var history History
+	if err := c.getJSON(ctx, "/api/v1/records/"+id+"/history", maxListBytes, &history); err != nil {
+		return History{}, err
+	}
+	if len(history.Records) == 0 {
+		return History{}, c.notAssay("its reply is no history")
+	}
+	return history, nil
+}
+
+// Capacity asks which setups serve a load, and returns the server's word. The query has the
+// parameters of GET /api/v1/capacity, of which "users" and "context" are required.
+func (c *Client) Capacity(ctx context.Context, query url.Values) (Capacity, error) {
+	var answer Capacity
+	if err := c.getJSON(ctx, "/api/v1/capacity?"+query.Encode(), maxListBytes, &answer); err != nil {
+		return Capacity{}, err
+	}
+	if answer.Meets == nil || answer.Misses == nil || answer.Unmeasured == nil {
+		return Capacity{}, c.notAssay("its reply is no answer to the question")
+	}
+	return answer, nil
 }

@@ -11,8 +11,13 @@ import (
 	"github.com/assaybench/assay/records/signing"
 )
 
+// statementLife is long enough for a clock that is set to the wrong time zone.
+const statementLife = 24 * time.Hour
+
 // clockSlack is how far the log's clock, which is the database's, may be ahead of the server's that judged an expiry.
 const clockSlack = time.Hour
+
+func expiry() time.Time { return time.Now().UTC().Add(statementLife).Truncate(time.Second) }
 
 func parseStatement(data []byte, digest string) (*signing.Bundle, error) {
 	bundle, err := signing.ParseBundle(data)

@@ -115,13 +115,6 @@ func isSource(checked *standard.Checked, digest string) bool {
 	return checked != nil && checked.Level == standard.Reported && checked.Record.SourceDigest() == digest
 }
 
-// logsRecord reports whether an entry is that of a record file, but for its links, which depend on the log before it.
-func logsRecord(entry ledger.Entry, digest string, checked *standard.Checked, keyDigest, publisher string) bool {
-	want := api.RecordEntry(digest, checked, keyDigest, publisher)
-	want.Supersedes, want.Correction = entry.Supersedes, entry.Correction
-	return sameEvent(entry, want)
-}
-
 // Keep writes the receipt's proof into a run folder, and returns its path, or "" if it has none.
 // Each entry has a file of its own, so another server's receipt, or one after a rollback, replaces nothing.
 func (r Receipt) Keep(folder *runfolder.Folder) (path string, err error) {

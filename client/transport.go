@@ -138,11 +138,6 @@ func cause(ctx context.Context, err error) error {
 	return oneLine{err}
 }
 
-type oneLine struct{ error }
-
-func (e oneLine) Error() string { return api.Line(e.error.Error(), maxTextRunes) }
-func (e oneLine) Unwrap() error { return e.error }
-
 // refusal is a [*Problem] if Assay refused, and otherwise says what stands in its place.
 func (c *Client) refusal(reply *http.Response) error {
 	status := reply.StatusCode

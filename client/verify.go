@@ -1,13 +1,10 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/assaybench/assay/internal/api"
 	"github.com/assaybench/assay/records"
@@ -207,9 +204,4 @@ func (c *Client) artifacts(ctx context.Context) records.Source {
 		left -= len(data)
 		return data, nil
 	}
-}
-
-func sameJSON(a, b jsontext.Value) bool {
-	a, b = a.Clone(), b.Clone()
-	return a.Canonicalize() == nil && b.Canonicalize() == nil && bytes.Equal(a, b)
 }

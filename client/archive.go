@@ -15,11 +15,7 @@ import (
 	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/records/signing"
-	"github.com/assaybench/assay/standard"
 )
-
-// A Notice is a withdrawal or a takedown.
-type Notice = api.Notice
 
 // Logged is what a log's proofs show of a record, as of one checkpoint. They show what has happened, never
 // that nothing else has: a record that is current here may have a withdrawal whose proof was left out.
@@ -44,16 +40,6 @@ type Logged struct {
 // Doubted reports whether the record was published after its key's stated time of compromise.
 func (l *Logged) Doubted() bool {
 	return ledger.Key{CompromisedAt: l.CompromisedAt}.Doubted(l.PublishedAt)
-}
-
-// An event is an entry that a log is known to hold.
-type event struct {
-	ledger.Entry
-	index int64
-}
-
-func (e event) notice() Notice {
-	return Notice{LogIndex: e.index, Time: e.Time, Subject: e.Subject, Reason: e.Reason, Statement: e.Statement}
 }
 
 // An archive is a record's zip whose proofs have been verified. Its errors give no next step.
@@ -240,39 +226,4 @@ func (a *archive) corrects(entry event) (bool, error) {
 		return false, fmt.Errorf("the record is no true correction of its predecessor: %w", err)
 	}
 	return true, nil
-}
-
-// checkLogged is [standard.Check] of a record file, which must then be what its entry says.
-// If some of its evidence has been taken down, it is only parsed, and its level is [standard.Unavailable].
-func checkLogged(data []byte, entry ledger.Entry, source records.Source, unavailable bool) (checked *standard.Checked, err error) {
-	if checked = (&standard.Checked{Level: standard.Unavailable}); unavailable {
-		checked.Record, err = records.Parse(data)
-	} else {
-		checked, err = standard.Check(data, heldSource(source, entry.Evidence == standard.Reported && entry.Source == ""))
-	}
-	if isFault(err) {
-		return nil, untruth{fmt.Errorf("the record fails its check: %w", oneLine{err})}
-	} else if err != nil {
-		return nil, err
-	}
-	_, own := api.Attribution(checked.Record, entry.Publisher)
-	if entry.ID != checked.Record.ID || entry.Own != own || !unavailable && !logsRecord(entry, entry.Subject, checked, entry.Key, entry.Publisher) {
-		return nil, untruth{errors.New("the record's entry in the log misstates its id, its publisher or its evidence")}
-	}
-	return checked, nil
-}
-
-// heldSource keeps a check from asking for the source of a reported record that was published without it.
-func heldSource(source records.Source, without bool) records.Source {
-	if without {
-		return records.Artifacts(nil).Get
-	}
-	return source
-}
-
-// isFault reports whether an error of [standard.Check] is the record's, and not its source's.
-func isFault(err error) bool {
-	_, invalid := errors.AsType[records.Invalid](err)
-	_, malformed := errors.AsType[*records.SyntaxError](err)
-	return invalid || malformed
 }
