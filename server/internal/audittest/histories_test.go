@@ -38,6 +38,7 @@ type (
 	}
 	model struct {
 		*site
+		t       *testing.T
 		random  *rand.Rand
 		keys    []*modelKey
 		records []*modelRecord
@@ -290,7 +291,7 @@ func TestRandomHistories(t *testing.T) {
 	seen := map[string]bool{}
 	for seed := range uint64(3) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			m := &model{site: newSite(t), random: rand.New(rand.NewPCG(seed, 5)), removed: map[string]bool{}, seen: seen}
+			m := &model{site: newSite(t), t: t, random: rand.New(rand.NewPCG(seed, 5)), removed: map[string]bool{}, seen: seen}
 			steps := []func(){
 				m.enrol, m.measure, m.measure, m.supersede, m.supersede, m.correct, m.correct, m.withdraw, m.withdraw, m.revoke, m.rotate, m.remove, m.replay,
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-json-experiment/json"
 	"github.com/jackc/pgx/v5"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/mod/sumdb/tlog"
@@ -263,6 +264,61 @@ func TestAMirrorCatchesWhatTheServerShouldHaveRefused(t *testing.T) {
 	for _, want := range []string{`was already published by "Lab"`, "is 999.5 in the record, but its evidence gives", "no true correction"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("the mirror does not say %q:\n%s", want, got)
+		}
+	}
+}
+
+func TestAMirrorCatchesEditsToLists(t *testing.T) {
+	t.Parallel()
+	s, dir := newSite(t), t.TempDir()
+	key := s.join("Lab")
+	s.publish(s.join("Other"), foreign("Other"))
+	s.act(key, announcement(measured(t, "Lab")))
+	repeat := func(items []any) []any { return append(items, items...) }
+	dropFirst := func(items []any) []any { return items[min(1, len(items)):] }
+	set := func(member string, value any) func([]any) []any {
+		return func(items []any) []any {
+			items[0].(map[string]any)[member] = value
+			return items
+		}
+	}
+	for _, c := range []struct {
+		list, want string
+		edit       func([]any) []any
+	}{
+		{"records", "it is listed twice", repeat},
+		{"records", "it is hidden", dropFirst},
+		{"keys", "is listed twice", repeat},
+		{"keys", "the log enrols it, and it is not listed", dropFirst},
+		{"keys", "the log does not enrol it", set("sha256", records.Digest(nil))},
+		{"keys", "log_index as 1", set("log_index", 1)},
+		{"announcements", "is listed twice", repeat},
+		{"announcements", "entry -1 does not announce it", set("log_index", -1)},
+		{"announcements", "entry 0 does not announce it", set("log_index", 0)},
+		{"announcements", "entry 99 does not announce it", set("log_index", 99)},
+		{"events", "it has entry 1 where entry 0 belongs", dropFirst},
+		{"events", "it ends before entry 0", func([]any) []any { return nil }},
+	} {
+		s.intercept(func(w http.ResponseWriter, r *http.Request) bool {
+			if r.URL.Path != "/api/v1/"+c.list {
+				return false
+			}
+			reply, err := http.Get(s.server.URL() + r.URL.RequestURI())
+			if err != nil {
+				t.Error(err)
+				return true
+			}
+			defer reply.Body.Close()
+			var page map[string]any
+			if err := json.UnmarshalRead(reply.Body, &page); err != nil {
+				t.Error(err)
+			}
+			page[c.list] = c.edit(page[c.list].([]any))
+			_ = json.MarshalWrite(w, page)
+			return true
+		})
+		if got := s.complaints(dir); !strings.Contains(got, c.want) {
+			t.Errorf("of the %s, the mirror does not say %q:\n%s", c.list, c.want, got)
 		}
 	}
 }
