@@ -1,9 +1,8 @@
 package server
 
 import (
-	"bufio"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -112,19 +111,16 @@ func buildAssay(b *testing.B) (program string) {
 // serveApart runs a server in a process of its own, so that it collects its own garbage and no other's.
 func serveApart(b *testing.B, program string, config Config) (url string) {
 	cmd := exec.Command(program, "serve", "--listen", "127.0.0.1:0", "--database", config.DatabaseURL)
-	said := bufio.NewReader(must.Get(cmd.StderrPipe()))
+	said := must.Get(cmd.StdoutPipe())
+	var logged strings.Builder
+	cmd.Stderr = &logged
 	must.OK(b, cmd.Start())
 	b.Cleanup(func() {
-		must.OK(b, cmd.Process.Signal(os.Interrupt))
-		must.OK(b, cmd.Wait())
-	})
-	for {
-		line, err := said.ReadString('\n')
-		must.OK(b, err)
-		if url, serving := strings.CutPrefix(strings.TrimSpace(line), "Serving on "); serving {
-			go func() { _, _ = io.Copy(io.Discard, said) }()
-			return url
+		if err := errors.Join(cmd.Process.Signal(os.Interrupt), cmd.Wait()); err != nil {
+			b.Errorf("%v: %s", err, &logged)
 		}
-		b.Log(line)
-	}
+	})
+	_, err := fmt.Fscanf(said, "Serving on %s\n", &url)
+	must.OK(b, err)
+	return url
 }
