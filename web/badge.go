@@ -24,7 +24,7 @@ const (
 // Badge draws a record's result as SVG, for a README. It shows a figure only while the record stands, and no word of a publisher's.
 func Badge(record Listed) []byte {
 	const label = "assay"
-	message, colour := listedRow{record}.badgeMessage()
+	message, colour := listedRow{&record}.badgeMessage()
 	left, right := textWidth(label)+12, textWidth(message)+12
 	return fmt.Appendf(nil, `<svg xmlns="http://www.w3.org/2000/svg" width="%[1]d" height="20" viewBox="0 0 %[1]d 20" role="img" aria-label="%[4]s: %[5]s">
 <title>%[4]s: %[5]s</title>

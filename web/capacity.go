@@ -146,7 +146,7 @@ func (v capacityView) Groups() (groups []verdictGroup) {
 	add := func(verdict capacity.Verdict, class, meaning string, list []api.Judged) {
 		g := verdictGroup{Verdict: verdict, Class: class, Meaning: meaning, Count: v.Answer.Counts[verdict]}
 		for _, j := range list {
-			g.Setups = append(g.Setups, judgedView{j, listedRow{j.Listed}, v.Answer.Question})
+			g.Setups = append(g.Setups, judgedView{j, listedRow{&j.Listed}, v.Answer.Question})
 		}
 		if len(list) > 0 {
 			groups = append(groups, g)

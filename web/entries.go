@@ -76,7 +76,7 @@ func (c changeView) Row() *listedRow {
 	if c.Record == nil {
 		return nil
 	}
-	return &listedRow{*c.Record}
+	return &listedRow{c.Record}
 }
 
 // Grounds is the publisher's reason, or the operator's.

@@ -154,7 +154,7 @@ func speedOf(c api.GridCell) (key string, speed float64) {
 	if c.Record == nil {
 		return "", 0
 	}
-	r := listedRow{*c.Record}
+	r := listedRow{c.Record}
 	l, known := likenessOf(r, standard.Decode)
 	if speed = r.Figures[standard.Decode].Value; !known || !r.sound(standard.Decode) || speed <= 0 {
 		return "", 0
@@ -168,7 +168,7 @@ func newTile(c api.GridCell) tile {
 		t.Badge = badge{"missing", "Missing", "no result"}
 		return t
 	}
-	t.Row = &listedRow{*c.Record}
+	t.Row = &listedRow{c.Record}
 	switch t.Badge = t.Row.Badge(); {
 	case c.Inferred:
 		t.Badge = badge{"inferred", "Not run", join(" ", limitLabel(c.Limit), lesserLoad(c.LimitedBy))}

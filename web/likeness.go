@@ -42,9 +42,28 @@ type likeness struct {
 	Method   string // in words
 }
 
+// traitsOf is what a likeness rests on, each in one line. It is nil if the record lacks one of the figures.
+func traitsOf(r listedRow, figures ...standard.Figure) []string {
+	traits, unknown := []string{r.Evidence, r.Suite, r.Method}, r.Method == ""
+	for _, f := range figures {
+		v, ok := r.Figures[f]
+		if !ok {
+			return nil
+		}
+		traits, unknown = append(traits, v.Metric, v.Basis), unknown || f == standard.Energy && v.Basis == ""
+	}
+	if unknown { // two unknowns need not be the same one
+		traits = append(traits, r.SubmittedBy, cmp.Or(r.Setup, r.SHA256))
+	}
+	return traits
+}
+
 // likenessOf is false if the record lacks one of the figures.
 func likenessOf(r listedRow, figures ...standard.Figure) (likeness, bool) {
-	parts := []string{r.Evidence, r.Suite, r.Method}
+	traits := traitsOf(r, figures...)
+	if traits == nil {
+		return likeness{}, false
+	}
 	method := format.Clip(r.Revision, maxWord)
 	if r.Protocol != "" {
 		family, _, _ := strings.Cut(method, "/")
@@ -54,24 +73,14 @@ func likenessOf(r listedRow, figures ...standard.Figure) (likeness, bool) {
 		method = join(" ", cmp.Or(family, "protocol"), format.Clip(fmt.Sprintf("%.8s", r.Protocol), maxWord))
 	}
 	words := []string{cmp.Or(format.Clip(r.Suite, maxWord), "suite unstated"), cmp.Or(method, "method unstated")}
-	unknown := r.Method == ""
 	for _, f := range figures {
-		v, ok := r.Figures[f]
-		if !ok {
-			return likeness{}, false
-		}
-		parts = append(parts, v.Metric, v.Basis)
-		if note := r.Figure(f).Note; f == standard.Energy && v.Basis != "" {
+		if note := r.Figure(f).Note; f == standard.Energy && r.Figures[f].Basis != "" {
 			words = append(words, note+" power")
 		} else if !slices.Contains(words, note) {
 			words = append(words, note)
 		}
-		unknown = unknown || f == standard.Energy && v.Basis == ""
 	}
-	if unknown { // two unknowns need not be the same one
-		parts = append(parts, r.SubmittedBy, cmp.Or(r.Setup, r.SHA256))
-	}
-	return likeness{records.Digest(fmt.Appendf(nil, "%q", parts))[:12], r.Evidence, join(" · ", words...)}, true
+	return likeness{records.Digest(fmt.Appendf(nil, "%q", traits))[:12], r.Evidence, join(" · ", words...)}, true
 }
 
 // An alike is records whose figures can share a chart.
@@ -84,14 +93,15 @@ type alike struct {
 func partition(rows []listedRow, figures ...standard.Figure) (kinds []alike) {
 	index := map[string]int{}
 	for _, r := range rows {
-		l, ok := likenessOf(r, figures...)
-		if !ok {
+		traits := strings.Join(traitsOf(r, figures...), "\n")
+		if traits == "" {
 			continue
 		}
-		if _, seen := index[l.Key]; !seen {
-			index[l.Key], kinds = len(kinds), append(kinds, alike{likeness: l})
+		if _, seen := index[traits]; !seen {
+			l, _ := likenessOf(r, figures...)
+			index[traits], kinds = len(kinds), append(kinds, alike{likeness: l})
 		}
-		kinds[index[l.Key]].Rows = append(kinds[index[l.Key]].Rows, r)
+		kinds[index[traits]].Rows = append(kinds[index[traits]].Rows, r)
 	}
 	slices.SortStableFunc(kinds, func(a, b alike) int {
 		if first := a.Evidence == standard.Recomputed; first != (b.Evidence == standard.Recomputed) {

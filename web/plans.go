@@ -34,7 +34,7 @@ func Plan(w io.Writer, p PlanPage) error {
 	for _, account := range p.Cells {
 		row := accountRow{Account: account, Badge: accountBadges[account.Status]}
 		if len(account.Records) > 0 {
-			row.First, row.Later = &listedRow{p.Records[account.Records[0].SHA256]}, account.Records[1:]
+			row.First, row.Later = &listedRow{new(p.Records[account.Records[0].SHA256])}, account.Records[1:]
 			if known := status(row.First.Summary); row.First.CellStatus != "" && known.Class != "measured" {
 				row.Badge = known // with its reason
 			}

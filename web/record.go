@@ -70,7 +70,7 @@ func (v recordView) Disagreeing() int { return len(v.Peers) - v.Agreeing }
 
 // Arm is the part that the record plays in its experiment, less what its engine's name already says.
 func (v recordView) Arm() string {
-	var row listedRow
+	row := listedRow{new(Listed)}
 	row.Summary, row.Experiment = v.Summary, v.Experiment
 	return row.Arm()
 }

@@ -51,7 +51,7 @@ func newReleaseHistory(setup string, own []listedRow, releases []api.Release) *r
 	for _, release := range releases {
 		row := releaseRow{Version: word(release.Version), This: release.Setup == setup}
 		if !row.This && len(release.Records) > 0 {
-			row.Link = listedRow{release.Records[0]}.SetupLink()
+			row.Link = listedRow{&release.Records[0]}.SetupLink()
 			row.Compare = compareSetups(release.Records[0].SubmittedBy, release.Setup, setup)
 		}
 		h.Rows, h.Plot.X.Names = append(h.Rows, row), append(h.Plot.X.Names, format.Clip(row.Version, 10))

@@ -16,7 +16,7 @@ import (
 type Listed = api.Listed
 
 // A listedRow is a record's line in a table, or its point in a chart.
-type listedRow struct{ Listed }
+type listedRow struct{ *Listed }
 
 func (r listedRow) Link() string {
 	return recordLink(Row{Summary: r.Summary, SHA256: r.SHA256, Evidence: r.Evidence})
@@ -190,8 +190,8 @@ func newRowTable(groups ...rowGroup) rowTable {
 
 func rowsOf(all []Listed) []listedRow {
 	rows := make([]listedRow, len(all))
-	for i, l := range all {
-		rows[i] = listedRow{l}
+	for i := range all {
+		rows[i] = listedRow{&all[i]}
 	}
 	return rows
 }

@@ -41,12 +41,12 @@ func newSetupView(p SetupPage) setupView {
 	var rows []listedRow
 	for _, c := range s.Cells {
 		if c.Record != nil {
-			rows = append(rows, listedRow{*c.Record})
+			rows = append(rows, listedRow{c.Record})
 		}
 	}
 	slices.SortStableFunc(rows, byLoad)
 	v := setupView{
-		Setup: s, Latest: listedRow{s.Latest}, Headline: setupHeadline(rows), Counts: coverageBadges(s.Coverage),
+		Setup: s, Latest: listedRow{&s.Latest}, Headline: setupHeadline(rows), Counts: coverageBadges(s.Coverage),
 		Records: listAddress(url.Values{"setup": {s.ID}, "submitted_by": {s.Publisher}}, "state", "all"),
 		JSON:    "/api/v1" + publishersSetup(s.ID, s.Publisher), Compare: compareSetups(s.Publisher, s.ID),
 		Grids: newGrids(s.Cells), Curves: newCurves(rows),
