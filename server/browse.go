@@ -10,7 +10,6 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/assaybench/assay/internal/catalogue"
 	"github.com/assaybench/assay/web"
 )
 
@@ -33,16 +32,10 @@ func (s *service) browsePage(c echo.Context) error {
 		return err
 	}
 	page := web.BrowsePage{Query: given, Facets: cat.Facets(query)}
-	if page.Listing, err = cat.List(ctx, query); err != nil {
-		return err
-	}
 	// The chart stays as it is while a reader sorts and pages.
-	query.Sort, query.After, query.Limit = "", catalogue.Cursor{}, maxCharted
-	charted, err := cat.List(ctx, query)
-	if err != nil {
+	if page.Listing, page.Charted, err = cat.ListWithNewest(ctx, query, maxCharted); err != nil {
 		return err
 	}
-	page.Charted = charted.Records
 	return s.sendPage(c, http.StatusOK, func(w io.Writer) error { return web.Browse(w, page) })
 }
 

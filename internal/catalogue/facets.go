@@ -16,7 +16,7 @@ func (c *Catalogue) Facets(q Query) api.Facets {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	s := c.selection(q)
-	whole := s.whole()
+	whole := s.without(columnCount)
 	facets := api.Facets{Total: c.all.count(whole), Facets: make(map[string]api.Facet, facetCount)}
 	for of := range facetCount {
 		counted := whole

@@ -15,13 +15,49 @@ const (
 )
 
 // List returns a page of the records that a query selects.
-func (c *Catalogue) List(ctx context.Context, q Query) (page api.Listing, err error) {
+func (c *Catalogue) List(ctx context.Context, q Query) (api.Listing, error) {
+	page, _, err := c.ListWithNewest(ctx, q, 0)
+	return page, err
+}
+
+// ListWithNewest also gives the n newest of the query's matches, whatever its order and cursor. A record that is in both is loaded once.
+func (c *Catalogue) ListWithNewest(ctx context.Context, q Query, n int) (page api.Listing, newest []api.Listed, err error) {
 	chosen, more := c.choose(q)
 	if more {
 		page.Next = new(orderOf(q.Sort).cursor(chosen[len(chosen)-1]))
 	}
-	page.Records, err = c.listedAt(ctx, chosen)
-	return page, err
+	paged := len(chosen)
+	if n > 0 {
+		q.Sort, q.After, q.Limit = Newest, Cursor{}, n
+		latest, _ := c.choose(q)
+		chosen = append(chosen, latest...)
+	}
+	listed, err := c.listedAt(ctx, chosen)
+	if err != nil {
+		return api.Listing{}, nil, err
+	}
+	page.Records = listed[:paged:paged]
+	return page, listed[paged:], nil
+}
+
+// NewestOfEach gives the newest match of each setup or each experiment, as the filter names it, up to the query's limit.
+// Two publishers that use one id have one each.
+func (c *Catalogue) NewestOfEach(ctx context.Context, filter string, q Query) ([]api.Listed, error) {
+	return c.Listed(ctx, c.newestOfEach(column(slices.Index(filters[:], filter)), q))
+}
+
+func (c *Catalogue) newestOfEach(of column, q Query) (places []int64) {
+	seen := map[[2]uint32]bool{}
+	for r := range c.matches(q) {
+		group := [2]uint32{c.dictionaries[of].held[r], c.dictionaries[submitter].held[r]}
+		if group[0] == 0 || seen[group] {
+			continue
+		}
+		if seen[group], places = true, append(places, int64(r)); len(places) == q.Limit {
+			break
+		}
+	}
+	return places
 }
 
 // All yields every record that a query selects, in its order, whatever its cursor and limit.

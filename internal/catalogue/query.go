@@ -75,7 +75,7 @@ func (c *Catalogue) selection(q Query) (s selection) {
 	return s
 }
 
-// without gives the rows that pass all but one column's filter.
+// without gives the rows that pass all but one column's filter, or all of them for [columnCount].
 func (s *selection) without(spared column) mask {
 	m := slices.Clone(s.searched)
 	for of, rows := range s.filtered {
@@ -86,12 +86,13 @@ func (s *selection) without(spared column) mask {
 	return m
 }
 
-func (s *selection) whole() mask { return s.without(columnCount) }
-
 // selected gives the rows that a query selects. The caller holds the lock.
 func (c *Catalogue) selected(q Query) mask {
 	s := c.selection(q)
-	return s.whole()
+	for _, rows := range s.filtered {
+		s.searched.and(rows)
+	}
+	return s.searched
 }
 
 // holding gives the rows whose term has a key.

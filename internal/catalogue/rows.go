@@ -127,6 +127,19 @@ func (m mask) and(other mask) mask {
 	return m
 }
 
+// keep leaves the rows that a posting has too.
+func (m mask) keep(p posting) {
+	next := 0
+	for _, b := range p {
+		if next < b.at {
+			clear(m[next:b.at])
+		}
+		m[b.at] &= b.rows
+		next = b.at + 1
+	}
+	clear(m[next:])
+}
+
 func (m mask) empty() bool {
 	return !slices.ContainsFunc(m, func(rows uint64) bool { return rows != 0 })
 }

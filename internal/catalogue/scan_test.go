@@ -145,6 +145,20 @@ func (s *scan) list(q Query) (all []position) {
 	return all
 }
 
+func (s *scan) digests(list []position, limit int) (all []string) {
+	for _, p := range list[:min(len(list), limit)] {
+		all = append(all, s.records[p.place].SHA256+p.ranking)
+	}
+	return all
+}
+
+func digests(list []api.Listed) (all []string) {
+	for _, r := range list {
+		all = append(all, r.SHA256+r.Ranking)
+	}
+	return all
+}
+
 // counts leaves out the values that no record has.
 func (s *scan) counts(q Query, of column) map[string]int {
 	q.Filters = maps.Clone(q.Filters)
@@ -178,6 +192,18 @@ func (s *scan) weigh(e Enquiry) (places map[capacity.Verdict][]int64, counts map
 		}
 	}
 	return places, counts
+}
+
+func (s *scan) newestOfEachSetup(q Query) (places []int64) {
+	newest := map[[2]string]int64{}
+	for _, r := range s.matches(q) {
+		if key := [2]string{r.Setup, r.SubmittedBy}; r.Setup != "" {
+			newest[key] = max(newest[key], r.Place)
+		}
+	}
+	places = slices.Sorted(maps.Values(newest))
+	slices.Reverse(places)
+	return places[:min(len(places), q.Limit)]
 }
 
 func (s *scan) holdings() (all map[string]api.Holdings, pending int) {
@@ -222,6 +248,7 @@ func TestTheIndexAnswersAsAScanDoes(t *testing.T) {
 			}
 			same(filters[faceted]+of, counts, s.counts(q, faceted))
 			same("the total"+of, [2]int{facets.Total, s.index.Count(q)}, [2]int{len(want), len(want)})
+			same("the setups"+of, s.index.newestOfEach(setup, q), s.newestOfEachSetup(q))
 
 			e := Enquiry{Query: q, Question: capacity.Question{Users: one(s, 1, 4, 8), Context: 1000, Cache: one(s, "cold", "warm"), MinTPS: one(s, 0.0, 15)}}
 			same(fmt.Sprint(e.Question, of), fmt.Sprint(s.index.weigh(e)), fmt.Sprint(s.weigh(e)))
@@ -229,7 +256,10 @@ func TestTheIndexAnswersAsAScanDoes(t *testing.T) {
 			if skipped := one(s, 0, s.IntN(len(want)+1)); skipped > 0 {
 				q.After, want = Cursor{true, want[skipped-1]}, want[skipped:]
 			}
-			same(fmt.Sprint("the page after ", q.After, of), fmt.Sprint(s.index.choose(q)), fmt.Sprint(want[:min(len(want), q.Limit)], len(want) > q.Limit))
+			page, newest, err := s.index.ListWithNewest(t.Context(), q, 2)
+			same(fmt.Sprint("the page after ", q.After, of), []any{digests(page.Records), page.Next != nil, err}, []any{s.digests(want, q.Limit), len(want) > q.Limit, nil})
+			q.Sort = ""
+			same("the newest"+of, digests(newest), s.digests(s.list(q), 2))
 		}
 	}
 }

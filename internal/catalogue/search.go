@@ -73,10 +73,11 @@ func (c *Catalogue) withPairs(m mask, word string) mask {
 	m = slices.Clone(m)
 	for pair := range pairs(word) {
 		rows := c.lexicon[pair]
-		if rows == nil || m.and(c.maskOf(*rows)).empty() {
+		if rows == nil {
 			clear(m)
 			break
 		}
+		m.keep(*rows)
 	}
 	return m
 }

@@ -111,7 +111,7 @@ const changedPlaces = `
 	UNION SELECT place FROM catalogue WHERE revision > $2
 	ORDER BY 1`
 
-// entries is the catalogue's loader.
+// entries is the catalogue's loader. A place that is given twice is read once.
 func (s *Store) entries(ctx context.Context, places []int64) ([]catalogue.Entry, error) {
 	byPlace := make(map[int64]catalogue.Entry, len(places))
 	rows, _ := s.pool.Query(ctx, recordColumns+`, r.measured_at, (SELECT notes FROM catalogue WHERE place = r.event)`+recordTables+`
