@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"regexp"
 	"runtime"
@@ -73,15 +74,14 @@ func draw(random *rand.Rand, path string) string {
 	return path
 }
 
-// copyReply gives the length of what it copied.
-func copyReply(b *testing.B, url string, w io.Writer) int64 {
+func replyLength(b *testing.B, url string) int64 {
 	response, err := http.Get(url)
 	must.OK(b, err)
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		b.Fatalf("%s gives %s: %.300s", url, response.Status, must.Get(io.ReadAll(response.Body)))
 	}
-	return must.Get(io.Copy(w, response.Body))
+	return must.Get(io.Copy(io.Discard, response.Body))
 }
 
 // BenchmarkFirstPages puts each request to two servers in turn, over HTTP. Run it with -benchtime=200x, for so many rounds.
@@ -90,7 +90,7 @@ func BenchmarkFirstPages(b *testing.B) {
 	var servers [len(sizes)]string
 	for i, size := range sizes {
 		config := crowded(b, size)
-		measureExports(b, config, size)
+		measureMemory(b, config, size)
 		servers[i] = serveApart(b, program, config)
 	}
 
@@ -104,7 +104,7 @@ func BenchmarkFirstPages(b *testing.B) {
 			path := draw(random, visits[i].path)
 			for _, j := range random.Perm(len(servers)) {
 				t, began := &tallies[i][j], time.Now()
-				t.bytes += copyReply(b, servers[j]+path, io.Discard)
+				t.bytes += replyLength(b, servers[j]+path)
 				t.times = append(t.times, time.Since(began))
 			}
 		}
@@ -132,29 +132,36 @@ func liveHeap() float64 {
 	return float64(m.HeapAlloc) / 1e6
 }
 
-// A heapWatch discards an export, and takes the live heap at each megabyte of it.
+// A heapWatch discards an export, and takes the live heap at each megabyte of it. The export waits meanwhile,
+// since whatever is allocated during a collection counts as live.
 type heapWatch struct {
-	unwatched int
-	peak      float64
+	httptest.ResponseRecorder
+	length, watched int
+	peak            float64
 }
 
 func (w *heapWatch) Write(p []byte) (int, error) {
-	if w.unwatched += len(p); w.unwatched > 1e6 {
-		w.unwatched, w.peak = 0, max(w.peak, liveHeap())
+	if w.length += len(p); w.length > w.watched+1e6 {
+		w.watched, w.peak = w.length, max(w.peak, liveHeap())
 	}
 	return len(p), nil
 }
 
-// measureExports has its server in this process, since only a collection tells what is held from what is garbage.
-func measureExports(b *testing.B, config Config, size int) {
+func (*heapWatch) SetWriteDeadline(time.Time) error { return nil }
+
+// measureMemory has its server in this process, since only a collection tells what is held from what is garbage.
+func measureMemory(b *testing.B, config Config, size int) {
 	empty, began := liveHeap(), time.Now()
 	s := start(b, config)
 	defer s.server.Close()
 	took, idle := time.Since(began), liveHeap()
-	fmt.Printf("%d records: started in %.1f s, and holds %.0f MB\n", size, took.Seconds(), idle-empty)
+	fmt.Printf("%d records: indexed and serving in %.1f s, with %.0f MB of heap\n", size, took.Seconds(), idle-empty)
 	for _, query := range []string{"format=csv", "format=ndjson&sort=-decode"} {
 		var watch heapWatch
-		length := copyReply(b, s.url+"/api/v1/records?state=all&"+query, &watch)
-		fmt.Printf("  %s is %d MB, and holds at most %.1f MB more\n", query, length/1e6, watch.peak-idle)
+		s.server.http[0].Handler.ServeHTTP(&watch, httptest.NewRequest(http.MethodGet, s.url+"/api/v1/records?state=all&"+query, nil))
+		if watch.Code != http.StatusOK {
+			b.Fatalf("%s gives %d", query, watch.Code)
+		}
+		fmt.Printf("  an export with %s is %d MB, and holds at most %.1f MB more\n", query, watch.length/1e6, watch.peak-idle)
 	}
 }
