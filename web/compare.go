@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"io"
-	"net/url"
 	"regexp"
 	"slices"
 
@@ -59,22 +58,6 @@ type sideCard struct {
 	Row                     Row
 	Link, Experiment        string
 	WithoutLink, AsBaseline string
-}
-
-func compareLink(ids []string) string {
-	if len(ids) == 0 {
-		return "/compare"
-	}
-	return "/compare?" + url.Values{"id": ids}.Encode()
-}
-
-// compareSetups names their publisher, since every lab that measures one setup has the same id for it.
-func compareSetups(publisher string, setups ...string) string {
-	var ids []string
-	for _, id := range setups {
-		ids = append(ids, join("@", id, publisher))
-	}
-	return compareLink(ids)
 }
 
 func newCompareView(p ComparePage) compareView {

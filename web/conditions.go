@@ -38,14 +38,6 @@ func conditionFacts(c standard.Conditions) []fact {
 	return g.Facts
 }
 
-// counted is a count with its unit, or "" for an unknown one.
-func counted(n *int, one, many string) string {
-	if n == nil {
-		return ""
-	}
-	return format.Count(*n, one, many)
-}
-
 func bandwidthSentence(b *standard.BandwidthShare) string {
 	switch {
 	case b == nil:

@@ -161,23 +161,3 @@ func stateChoices(query url.Values, counts []api.Count) (all []choice) {
 	}
 	return all
 }
-
-// listAddress is the first page of a query with one parameter changed, or removed by "".
-func listAddress(query url.Values, parameter, value string) string {
-	return strings.TrimSuffix("/?"+changed(query, parameter, value).Encode(), "?")
-}
-
-// changed is a query without its cursor and its empty parameters, after setting each pair of a name and a value.
-func changed(query url.Values, pairs ...string) url.Values {
-	next := url.Values{}
-	for parameter := range query {
-		if parameter != "cursor" {
-			next.Set(parameter, query.Get(parameter))
-		}
-	}
-	for pair := range slices.Chunk(pairs, 2) {
-		next.Set(pair[0], pair[1])
-	}
-	maps.DeleteFunc(next, func(_ string, values []string) bool { return values[0] == "" })
-	return next
-}

@@ -6,12 +6,10 @@ import (
 	"html/template"
 	"io"
 	"io/fs"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/assaybench/assay/standard"
 	"github.com/assaybench/assay/standard/compare"
 	"github.com/assaybench/assay/web/internal/chart"
 	"github.com/assaybench/assay/web/internal/format"
@@ -61,11 +59,9 @@ var funcs = template.FuncMap{
 	"stylesheets":    stylesheets,
 	"word":           word,
 	"name":           name,
-	"hasSuffix":      strings.HasSuffix,
 	"prose":          prose,
 	"join":           join,
 	"figure":         known(format.Figure),
-	"plain":          known(format.Plain),
 	"whole":          anyWhole,
 	"count":          format.Count,
 	"address":        address,
@@ -103,27 +99,4 @@ func render(w io.Writer, page string, data any) error {
 	}
 	_, err := html.WriteTo(w)
 	return err
-}
-
-// address is how to name a record to the server. Only a recomputed record's id follows from its
-// content; any other can be claimed twice.
-func address(r Row) string {
-	if r.Evidence == standard.Recomputed {
-		return r.ID
-	}
-	return r.SHA256
-}
-
-func recordLink(r Row) string { return "/records/" + url.PathEscape(address(r)) }
-
-func setupLink(id string) string { return linkTo("/setups/", id) }
-
-func experimentLink(id string) string { return linkTo("/experiments/", id) }
-
-// linkTo is "" for an id that no address can hold. A foreign record's ids are any text.
-func linkTo(prefix, id string) string {
-	if id == "" || id == "." || id == ".." || len(id) > maxChoiceBytes {
-		return ""
-	}
-	return prefix + url.PathEscape(id)
 }

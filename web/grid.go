@@ -196,10 +196,3 @@ func faultIn(reason string) string {
 	}
 	return format.Clip(reason, 2*maxWord)
 }
-
-func capital(text string) string {
-	if text == "" || text[0] < 'a' || text[0] > 'z' {
-		return text
-	}
-	return strings.ToUpper(text[:1]) + text[1:]
-}

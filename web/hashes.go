@@ -9,8 +9,6 @@ import (
 	"github.com/assaybench/assay/web/internal/format"
 )
 
-func artifactLink(digest string) string { return "/api/v1/artifacts/" + digest }
-
 // A hash links to what it names, if the server holds that.
 type hash struct{ Label, Digest, Link string }
 

@@ -35,8 +35,6 @@ func Entries(w io.Writer, p LogPage) error {
 	return render(w, "log", v)
 }
 
-func entryLink(index int64) string { return fmt.Sprintf("/log?before=%d#entry-%d", index+1, index) }
-
 type logView struct {
 	LogPage
 	Rows                  []changeView

@@ -44,8 +44,6 @@ func Publisher(w io.Writer, p PublisherPage) error {
 	return render(w, "one publisher", v)
 }
 
-func publisherLink(name string) string { return linkTo("/publishers/", name) }
-
 type publisherView struct {
 	PublisherPage
 	Table    rowTable

@@ -85,8 +85,6 @@ func (r listedRow) subject() string {
 
 func (r listedRow) setupName() string { return r.subject() + " · " + r.Build() }
 
-func phrase(text string) string { return format.Clip(text, 2*maxWord) }
-
 func (r listedRow) Warnings() []standard.Finding { return r.ofSeverity(standard.Warning) }
 
 // Notes are the codes of its findings that are only worth knowing.

@@ -72,14 +72,6 @@ func (v setupView) Completeness() string {
 	return "No plan shows what else was meant to be measured."
 }
 
-func publishersSetup(id, publisher string) string {
-	link := setupLink(id)
-	if link == "" || publisher == "" {
-		return link
-	}
-	return link + "?" + url.Values{"submitted_by": {publisher}}.Encode()
-}
-
 func byLoad(a, b listedRow) int {
 	size := records.OrZero[int]
 	return cmp.Or(cmp.Compare(size(a.Context), size(b.Context)), byDemand(a, b), cmp.Compare(a.Cache, b.Cache))

@@ -22,11 +22,21 @@ const (
 // word is a publisher's term from an open list, such as a status.
 func word(text string) string { return cmp.Or(format.Clip(text, maxWord), format.Unknown) }
 
+// phrase is a few of a publisher's words, or "".
+func phrase(text string) string { return format.Clip(text, 2*maxWord) }
+
 // name is a publisher's short text, such as a model's name.
 func name(text string) string { return cmp.Or(format.Clip(text, maxName), format.Unknown) }
 
 // prose is a publisher's longer text, such as a caveat.
 func prose(text string) string { return cmp.Or(format.Clip(text, maxProse), format.Unknown) }
+
+func capital(text string) string {
+	if text == "" || text[0] < 'a' || text[0] > 'z' {
+		return text
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
 
 // join lists the parts that are known.
 func join(separator string, parts ...string) string {
@@ -51,6 +61,14 @@ func amount(n int, one, many string) string {
 		return ""
 	}
 	return format.Count(n, one, many)
+}
+
+// counted is a count with its unit, or "" for an unknown one.
+func counted(n *int, one, many string) string {
+	if n == nil {
+		return ""
+	}
+	return format.Count(*n, one, many)
 }
 
 // anything writes a member whose type the format leaves open.

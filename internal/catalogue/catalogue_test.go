@@ -150,7 +150,11 @@ func TestOnlyLikeAndUndoubtedValuesAreRanked(t *testing.T) {
 	for _, figure := range standard.Figures() {
 		var last api.Listed
 		byKind, kinds := map[string]string{}, map[string]string{}
-		for i, r := range s.list(t, catalogue.Query{Sort: catalogue.BestFirst(figure)}).Records {
+		bestFirst := "-" + string(figure)
+		if figure.LowerIsBetter() {
+			bestFirst = string(figure)
+		}
+		for i, r := range s.list(t, catalogue.Query{Sort: bestFirst}).Records {
 			v, known := r.Figures[figure]
 			doubted := slices.ContainsFunc(r.Findings, func(f standard.Finding) bool { return f.Code == "odd-"+string(figure) })
 			if ranked := known && !doubted && r.Method != "" && (figure != standard.Energy || v.Basis != ""); ranked != (r.Ranking != "") {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/assaybench/assay/internal/api"
-	"github.com/assaybench/assay/standard"
 )
 
 // A Query selects records. Its zero value selects all, newest first.
@@ -26,14 +25,6 @@ type Query struct {
 
 // Measures lists what records can be bounded and sorted by. The last two are times, as [Instant] gives them.
 func Measures() []string { return slices.Clone(measureNames) }
-
-// BestFirst is the [Query.Sort] that ranks by a figure.
-func BestFirst(f standard.Figure) string {
-	if f.LowerIsBetter() {
-		return string(f)
-	}
-	return "-" + string(f)
-}
 
 // A selection is a query's masks. The filters' are apart, since each facet leaves out its own.
 type selection struct {
