@@ -30,14 +30,19 @@ func BenchmarkTimingError(b *testing.B) {
 	}
 	all := results{}
 	for round := 0; b.Loop(); round++ {
+		order := c.turns(round)
 		for _, l := range loads {
-			for _, t := range c.turns(round) {
-				all.add(t, l, c.send(t, l), truth(b, c.engine, l.streams))
+			for _, t := range order {
+				o, ok := c.send(t, l)
+				if actual := takeLog(b, c.engine); ok {
+					actual.keepLast(b, l.streams)
+					all.add(t, l, o, actual)
+				}
 			}
 		}
 	}
 
-	rows := []string{"streams\ttokens\ttool\tat once\tfirst token, ms\t× Assay's\tper token, µs\t× Assay's\tCPU a token, µs\t× Assay's\tpeak MB"}
+	rows := []string{"streams\ttokens\ttool\trounds\tat once\tfirst token, ms\t× Assay's\tper token, µs\t× Assay's\tCPU a token, µs\t× Assay's\tpeak MB"}
 	for _, l := range loads {
 		// Start-up is taken out of every figure. Longer answers take out the cost of a request as well.
 		base := loads[0]
@@ -47,7 +52,10 @@ func BenchmarkTimingError(b *testing.B) {
 		own := all[entry{assay.name, l}]
 		for _, t := range c.tools {
 			r := all[entry{t.name, l}]
-			rows = append(rows, fmt.Sprintf("%d\t%d\t%s\t%.0f\t%s\t%s\t%s\t%.0f", l.streams, l.tokens, t.name, median(r.atOnce),
+			if r.atOnce == nil {
+				continue // it failed in every round, and send has said so
+			}
+			rows = append(rows, fmt.Sprintf("%d\t%d\t%s\t%d\t%.0f\t%s\t%s\t%s\t%.0f", l.streams, l.tokens, t.name, len(r.atOnce), median(r.atOnce),
 				beside(2, r.first, own.first), beside(2, r.perToken, own.perToken),
 				beside(1, all.tokenCost(t, base, l), all.tokenCost(assay, base, l)), median(r.peakMB)))
 		}
@@ -62,7 +70,7 @@ type entry struct {
 	load
 }
 
-// results have a value for each round.
+// results have a value for each round that succeeded.
 type results map[entry]struct{ first, perToken, cpuMicros, peakMB, atOnce []float64 }
 
 func (all results) add(t tool, l load, o outing, actual engineLog) {
@@ -78,11 +86,12 @@ func (all results) add(t tool, l load, o outing, actual engineLog) {
 // tokenCost is the CPU that a load takes beyond a smaller one, for each token that it adds.
 func (all results) tokenCost(t tool, small, large load) (micros []float64) {
 	added := large.streams*large.tokens - small.streams*small.tokens
-	if added < fewestTokens {
+	base := all[entry{t.name, small}].cpuMicros
+	if added < fewestTokens || base == nil {
 		return nil
 	}
-	for round, cpu := range all[entry{t.name, large}].cpuMicros {
-		micros = append(micros, (cpu-all[entry{t.name, small}].cpuMicros[round])/float64(added))
+	for _, cpu := range all[entry{t.name, large}].cpuMicros {
+		micros = append(micros, (cpu-median(base))/float64(added))
 	}
 	return micros
 }

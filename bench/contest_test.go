@@ -21,8 +21,9 @@ import (
 )
 
 var (
-	toolsFlag = flag.String("tools", "", "only these peers, with commas between")
-	peersFlag = flag.String("peers", "", "the folder that holds each peer, as NAME/bin/NAME")
+	toolsFlag  = flag.String("tools", "", "only these peers, with commas between")
+	peersFlag  = flag.String("peers", "", "the folder that holds each peer, as NAME/bin/NAME")
+	budgetFlag = flag.Duration("budget", time.Hour, "a peer sits out a further round that would bring its time above this")
 )
 
 // What every tool asks for.
@@ -44,16 +45,19 @@ func pinned(cores, program string, args ...string) *exec.Cmd {
 // A contest gives every tool the same engine.
 type contest struct {
 	*testing.B
-	engine, book string // addresses
-	usage        string // the program that runs a tool and accounts for it
-	tools        []tool // Assay is first
+	engine, book string                   // addresses
+	template     int                      // tokens that the engine adds to a message
+	usage        string                   // the program that runs a tool and accounts for it
+	tools        []tool                   // Assay is first
+	playing      []tool                   // those that are within the budget
+	spent        map[string]time.Duration // by each tool
 }
 
 func newContest(b *testing.B, engine string) *contest {
 	prose := must.Get(os.ReadFile("../docs/standard.md")) // llama-benchy cuts its prompts from a book
 	book := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(prose) }))
 	b.Cleanup(book.Close)
-	c := &contest{B: b, engine: engine, book: book.URL, usage: build(b, "cc", "testdata/usage.c")}
+	c := &contest{B: b, engine: engine, book: book.URL, spent: map[string]time.Duration{}, usage: build(b, "cc", "testdata/usage.c")}
 	c.enter(assay, build(b, "go", "build", "../cmd/assay"))
 	for _, t := range peers {
 		if *toolsFlag != "" && !slices.Contains(strings.Split(*toolsFlag, ","), t.name) {
@@ -68,7 +72,7 @@ func newContest(b *testing.B, engine string) *contest {
 
 func (c *contest) enter(t tool, program string) {
 	t.program = program
-	c.tools = append(c.tools, t)
+	c.tools, c.playing = append(c.tools, t), append(c.playing, t)
 }
 
 // build runs a compiler, whose last argument is the source.
@@ -109,9 +113,14 @@ func run(b *testing.B, program string, args ...string) {
 	}
 }
 
-// turns is the tools in the order of a round, which is the reverse of the last round's.
+// turns is the tools that play a round, in the reverse of the last round's order. Call it once, as the round begins.
 func (c *contest) turns(round int) []tool {
-	order := slices.Clone(c.tools)
+	if round > 0 {
+		c.playing = slices.DeleteFunc(c.playing, func(t tool) bool {
+			return t.name != assay.name && c.spent[t.name]/time.Duration(round)*time.Duration(round+1) > *budgetFlag
+		})
+	}
+	order := slices.Clone(c.playing)
 	if round%2 == 1 {
 		slices.Reverse(order)
 	}
@@ -128,10 +137,30 @@ type outing struct {
 	peakMB    float64 // of the largest
 }
 
-func (c *contest) send(t tool, l load) outing {
-	dir, aside, began := c.TempDir(), c.TempDir(), time.Now()
+// send goes on past a peer's failure, which says something of that peer and nothing of the others.
+func (c *contest) send(t tool, l load) (o outing, ok bool) {
+	aside, began := c.TempDir(), time.Now()
+	o, err := c.try(t, l, aside)
+	c.spent[t.name] += time.Since(began)
+	fmt.Printf("%s, %d × %d tokens: %.1f s, ", t.name, l.streams, l.tokens, time.Since(began).Seconds())
+	if err == nil {
+		fmt.Printf("%.2f s of CPU\n", o.cpuMicros/1e6)
+		return o, true
+	}
+	log := must.Get(os.ReadFile(filepath.Join(aside, "log")))
+	fmt.Printf("FAILED and left out: %v\n%s\n", err, log[max(0, len(log)-2000):])
+	if t.name == assay.name {
+		c.FailNow()
+	}
+	return o, false
+}
+
+// try keeps in the folder aside whatever is not the tool's own output.
+func (c *contest) try(t tool, l load, aside string) (outing, error) {
+	dir := c.TempDir()
 	args := strings.NewReplacer("{url}", c.engine, "{book}", c.book, "{model}", modelName, "{streams}", strconv.Itoa(l.streams),
-		"{prompt}", strconv.Itoa(promptTokens), "{output}", strconv.Itoa(l.tokens)).Replace(t.args)
+		"{prompt}", strconv.Itoa(promptTokens), "{message}", strconv.Itoa(promptTokens-c.template),
+		"{output}", strconv.Itoa(l.tokens)).Replace(t.args)
 	log := must.Get(os.Create(filepath.Join(aside, "log")))
 	defer log.Close()
 	cmd := pinned(toolCores, c.usage, append([]string{filepath.Join(aside, "usage"), t.program}, strings.Fields(args)...)...)
@@ -141,16 +170,15 @@ func (c *contest) send(t tool, l load) outing {
 	process := must.Get(child.Start(cmd, syscall.SIGKILL))
 	defer time.AfterFunc(runLimit, func() { process.Stop(0) }).Stop()
 	if <-process.Done(); process.Err() != nil {
-		c.Fatalf("%s %s: %v\n%s", t.name, args, process.Err(), must.Get(os.ReadFile(log.Name())))
+		return outing{}, process.Err()
 	}
 	used := readJSON[struct{ Micros, PeakKB float64 }](aside, "usage")
 	o := outing{cpuMicros: used.Micros, peakMB: used.PeakKB * 1024 / 1e6}
-	fmt.Printf("%s, %d × %d tokens: %.1f s, %.2f s of CPU\n", t.name, l.streams, l.tokens, time.Since(began).Seconds(), o.cpuMicros/1e6)
 	if t.read == nil {
-		return o
+		return o, nil
 	}
 	if o.timings = t.read(dir, l.tokens); len(o.First) != l.streams || len(o.PerToken) != l.streams {
-		c.Fatalf("%s timed %d of %d streams\n%s", t.name, len(o.PerToken), l.streams, must.Get(os.ReadFile(log.Name())))
+		return o, fmt.Errorf("it timed %d of %d streams", len(o.PerToken), l.streams)
 	}
-	return o
+	return o, nil
 }

@@ -56,17 +56,22 @@ type engineLog struct {
 	AtOnce int // the most that were under way together
 }
 
-// truth takes the engine's log of the last streams. Any before them were a tool's probes.
-func truth(b *testing.B, engine string, streams int) (l engineLog) {
+// takeLog empties the engine's log.
+func takeLog(b *testing.B, engine string) (l engineLog) {
 	reply, err := http.Get(engine + "/timings")
 	must.OK(b, err)
 	defer reply.Body.Close()
 	must.OK(b, json.NewDecoder(reply.Body).Decode(&l))
-	if len(l.First) < streams {
+	return l
+}
+
+// keepLast leaves out what came before the measured streams, which was a tool's warm-up.
+func (l *engineLog) keepLast(b *testing.B, streams int) {
+	extra := len(l.First) - streams
+	if extra < 0 {
 		b.Fatalf("the engine finished %d of %d answers", len(l.First), streams)
 	}
-	l.timings = timings{l.First[len(l.First)-streams:], l.PerToken[len(l.PerToken)-streams:]}
-	return l
+	l.timings = timings{l.First[extra:], l.PerToken[extra:]}
 }
 
 // A scriptedEngine logs when it really saw each request and sent its tokens, which under load is later than the script says.
@@ -124,7 +129,9 @@ func (e *scriptedEngine) chat(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	prompt, tokens := bytes.Count(request.Messages, []byte(" "))+1, max(request.MaxTokens, request.NewerName, 1)
+	start := seen // a probe need not wait
 	if tokens >= shortAnswer {
+		start = seen.Add(firstToken)
 		e.count(+1)
 		defer e.count(-1)
 	}
@@ -133,7 +140,7 @@ func (e *scriptedEngine) chat(w http.ResponseWriter, r *http.Request) {
 	head := fmt.Appendf(make([]byte, 0, 512), eventHead, seen.UnixNano(), seen.Unix(), modelName)
 	var first, last time.Time
 	for i := range tokens {
-		time.Sleep(time.Until(seen.Add(firstToken + time.Duration(i)*tokenGap)))
+		time.Sleep(time.Until(start.Add(time.Duration(i) * tokenGap)))
 		reason := "null"
 		if i == tokens-1 {
 			reason = `"length"`

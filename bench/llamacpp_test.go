@@ -15,7 +15,7 @@ import (
 )
 
 // BenchmarkAgreement has each tool time one stream from a real llama.cpp, and sets its figures beside llama.cpp's own
-// for that request. The tools cannot be set beside each other: each sizes its prompt in its own way, and the engine's speed drifts.
+// for that request. The engine's speed drifts from one run to the next by more than the tools differ.
 func BenchmarkAgreement(b *testing.B) {
 	// Some peers send the same prompt in every run, and one cannot ask for an answer of full length.
 	settings := records.Settings{Threads: 1, Slots: 1, Context: 1024, Args: []string{"--no-cache-prompt", "--ignore-eos"}}
@@ -24,14 +24,18 @@ func BenchmarkAgreement(b *testing.B) {
 	defer server.Process.Stop()
 	run(b, "taskset", "--all-tasks", "--pid", "--cpu-list", engineCores, strconv.Itoa(server.Process.Pid()))
 	c := newContest(b, server.String())
+	c.template = must.Get(server.CountTokens(b.Context(), engine.Chat{Prompt: "A"})) - 1
 
 	type rounds struct{ prompt, first, firstRatio, perToken, perTokenRatio []float64 }
 	all := map[string]rounds{}
 	for round := 0; b.Loop(); round++ {
 		for _, t := range c.turns(round) {
 			logged := len(server.Process.Log())
-			o, r := c.send(t, load{1, shortAnswer}), all[t.name]
-			own := lastAnswer(b, server.Process.Log()[logged:])
+			o, ok := c.send(t, load{1, shortAnswer})
+			if !ok {
+				continue
+			}
+			own, r := lastAnswer(b, server.Process.Log()[logged:]), all[t.name]
 			all[t.name] = rounds{
 				prompt:        append(r.prompt, own.promptTokens),
 				first:         append(r.first, o.First[0]),
@@ -42,10 +46,13 @@ func BenchmarkAgreement(b *testing.B) {
 		}
 	}
 
-	rows := []string{"tool\tprompt tokens read\tfirst token, ms\t× llama.cpp's\tper token, ms\t× llama.cpp's"}
+	rows := []string{"tool\trounds\tprompt tokens read\tfirst token, ms\t× llama.cpp's\tper token, ms\t× llama.cpp's"}
 	for _, t := range c.tools {
-		r := all[t.name]
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s\t%s\t%s", t.name, spread(0, r.prompt),
+		r, ran := all[t.name]
+		if !ran {
+			continue
+		}
+		rows = append(rows, fmt.Sprintf("%s\t%d\t%s\t%s\t%s\t%s\t%s", t.name, len(r.first), spread(0, r.prompt),
 			spread(0, r.first), spread(3, r.firstRatio), spread(1, r.perToken), spread(3, r.perTokenRatio)))
 	}
 	printTable(rows)

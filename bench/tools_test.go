@@ -12,6 +12,7 @@ import (
 )
 
 // A tool is a load generator, asked for one request from each of {streams} at once. It runs in an empty folder.
+// Assay's length is that of the whole {prompt}, chat template included, and each peer's that of the {message} alone.
 type tool struct {
 	name    string // of its program
 	pypi    string // its requirement, if it is there
@@ -44,7 +45,7 @@ var peers = []tool{
 	{
 		name: "vllm", pypi: "vllm==0.36.0",
 		args: "bench serve --base-url {url} --backend openai-chat --endpoint /v1/chat/completions --model {model} --dataset-name random " +
-			"--random-input-len {prompt} --random-output-len {output} --num-prompts {streams} --ignore-eos --disable-tqdm --save-result --save-detailed --result-filename out.json",
+			"--random-input-len {message} --random-output-len {output} --num-prompts {streams} --ignore-eos --disable-tqdm --save-result --save-detailed --result-filename out.json",
 		read: func(dir string, tokens int) (t timings) {
 			result := readJSON[struct {
 				TTFTs []float64
@@ -61,7 +62,7 @@ var peers = []tool{
 	{
 		name: "guidellm", pypi: "guidellm==0.8.1",
 		args: "run --backend kind=openai_http,target={url},model={model} --profile kind=concurrent,streams={streams} --constraint kind=max_requests,count={streams} " +
-			"--data kind=synthetic_text,prompt_tokens={prompt},output_tokens={output} --disable-console",
+			"--data kind=synthetic_text,prompt_tokens={message},output_tokens={output} --disable-console",
 		read: func(dir string, _ int) (t timings) {
 			type request struct {
 				First    float64 `json:"time_to_first_token_ms"`
@@ -78,7 +79,7 @@ var peers = []tool{
 	},
 	{
 		name: "aiperf", pypi: "aiperf==0.13.0",
-		args: "profile --url {url} --model {model} --endpoint-type chat --streaming --isl {prompt} --osl {output} --concurrency {streams} --request-count {streams} " +
+		args: "profile --url {url} --model {model} --endpoint-type chat --streaming --isl {message} --osl {output} --concurrency {streams} --request-count {streams} " +
 			"--extra-inputs ignore_eos:true --no-gpu-telemetry --no-server-metrics --ui none --artifact-dir .",
 		read: func(dir string, _ int) (t timings) {
 			for line := range bytes.Lines(must.Get(os.ReadFile(filepath.Join(dir, "profile_export.jsonl")))) {
@@ -97,7 +98,7 @@ var peers = []tool{
 	},
 	{
 		name: "llama-benchy", pypi: "llama-benchy==0.4.0",
-		args: "--base-url {url}/v1 --model {model} --book-url {book} --pp {prompt} --tg {output} --exact-tg --concurrency {streams} --runs 1 " +
+		args: "--base-url {url}/v1 --model {model} --book-url {book} --pp {message} --tg {output} --exact-tg --concurrency {streams} --runs 1 " +
 			"--no-cache --no-warmup --no-adapt-prompt --skip-coherence --format json --save-result out.json",
 		read: func(dir string, _ int) (t timings) {
 			type benchmark struct {
@@ -116,7 +117,7 @@ var peers = []tool{
 		// In its default mode a stream claims its next request early, so that some would send two and others none.
 		name: "nyann-bench",
 		args: `generate --target {url}/v1 --model {model} --stream-usage --output-dir . --config {"load":{"mode":"conversation_pool"},` +
-			`"stages":[{"concurrency":{streams},"max_requests":{streams},"duration":"5m"}],"workload":{"type":"synthetic","isl":{prompt},"osl":{output}}}`,
+			`"stages":[{"concurrency":{streams},"max_requests":{streams},"duration":"5m"}],"workload":{"type":"synthetic","isl":{message},"osl":{output}}}`,
 		read: func(dir string, tokens int) (t timings) {
 			for line := range bytes.Lines(must.Get(os.ReadFile(filepath.Join(dir, "requests_0.jsonl")))) {
 				var request struct {
