@@ -85,7 +85,7 @@ func (c *Client) Mirror(ctx context.Context, dir string, options MirrorOptions) 
 		return &m.result, fmt.Errorf("%w: %w; choose another with --out", ErrMirrorFolder, err)
 	}
 	defer m.dir.Close()
-	return &m.result, scratch.Run(m.dir.Path(mirrordir.Scratch), m.run)
+	return &m.result, scratch.Run(m.dir.Scratch(), m.run)
 }
 
 func (m *mirror) run(f *scratch.File) error {

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/assaybench/assay/internal/must"
 )
 
@@ -86,4 +88,8 @@ func TestAMirrorOutlastsAFullDiskAndAKill(t *testing.T) {
 	if !maps.Equal(filesIn(t, m.path("disk", "copy")), whole) {
 		t.Error("the copy differs from one that was never stopped")
 	}
+
+	// A copy that is up to date can be audited where it cannot be written.
+	must.OK(t, unix.Mount("", m.path("disk"), "", unix.MS_REMOUNT|unix.MS_RDONLY, ""))
+	m.says(m.ok("mirror", site, "--out", "disk/copy"), "^audited")
 }

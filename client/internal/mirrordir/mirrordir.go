@@ -21,6 +21,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/gofrs/flock"
 	"golang.org/x/mod/sumdb/tlog"
@@ -41,9 +42,6 @@ const (
 	LogKey     = "log/key"
 	Checkpoint = "log/checkpoint"
 )
-
-// Scratch names the file in which a run keeps what it has found so far.
-const Scratch = "mirror.scratch"
 
 // Record names a record file.
 func Record(digest string) string { return "records/" + digest + ".json" }
@@ -109,6 +107,23 @@ func (d *Dir) Close() { _ = d.lock.Close() }
 
 // Path is where a file is.
 func (d *Dir) Path(name string) string { return filepath.Join(d.path, filepath.FromSlash(name)) }
+
+// Scratch is a path for the file in which a run keeps what it has found so far. It is in the folder, since the
+// system's temporary one may be memory, unless this is a copy that can only be read.
+func (d *Dir) Scratch() string {
+	path := d.Path("mirror.scratch")
+	err := os.Remove(path)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		var probe *os.File
+		if probe, err = os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600); err == nil {
+			probe.Close()
+		}
+	}
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+		return filepath.Join(os.TempDir(), "assay-mirror-"+records.NewID())
+	}
+	return path
+}
 
 // Read returns a file's bytes.
 func (d *Dir) Read(name string) ([]byte, error) {
