@@ -45,7 +45,8 @@ func TestMetricsAtTheirOwnAddressLeaveTheSite(t *testing.T) {
 	s := start(t, Config{DatabaseURL: pgtest.URL(pgtest.Migrated(t)), MetricsListen: "127.0.0.1:0", Logger: slog.New(slog.NewTextHandler(log, nil))})
 	operators := string(regexp.MustCompile(`url=(\S+)/metrics`).FindSubmatch(must.Get(os.ReadFile(log.Name())))[1])
 	for _, url := range []string{s.url + "/metrics", operators + "/api/v1/records"} {
-		response := must.Get(http.Get(url))
+		response, err := http.Get(url)
+		must.OK(t, err)
 		if response.Body.Close(); response.StatusCode != http.StatusNotFound {
 			t.Errorf("%s: %s", url, response.Status)
 		}

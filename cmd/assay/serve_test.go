@@ -19,7 +19,8 @@ func TestServingAsAService(t *testing.T) {
 	forwarded := must.Get(http.NewRequestWithContext(t.Context(), http.MethodGet, url+"/healthz", nil))
 	forwarded.Header.Set("X-Forwarded-For", "192.0.2.1")
 	eventually(t, "the rate limit", func() bool {
-		reply := must.Get(http.DefaultClient.Do(forwarded))
+		reply, err := http.DefaultClient.Do(forwarded)
+		must.OK(t, err)
 		defer reply.Body.Close()
 		return reply.StatusCode == http.StatusTooManyRequests
 	})
