@@ -32,7 +32,26 @@ func Create(path string, data []byte, perm fs.FileMode) error {
 
 // CreateFrom is Create for more than fits in memory. If write fails, there is no file.
 func CreateFrom(path string, write func(io.Writer) error, perm fs.FileMode) error {
-	return place(path, write, perm, os.Link)
+	return place(path, write, perm, exclusively(os.Link))
+}
+
+// exclusively moves a file to a name that must be free. Where there are no hard links, as on exFAT and some shares,
+// it takes the name with an empty file first, which is then what a reader may glimpse or a crash may leave.
+func exclusively(link func(from, to string) error) func(from, to string) error {
+	return func(from, to string) error {
+		if err := link(from, to); !errors.Is(err, fs.ErrPermission) && !errors.Is(err, errors.ErrUnsupported) {
+			return err
+		}
+		taken, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return err
+		}
+		taken.Close()
+		if err = os.Rename(from, to); err != nil {
+			os.Remove(to)
+		}
+		return err
+	}
 }
 
 func writing(data []byte) func(io.Writer) error {
