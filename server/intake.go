@@ -43,13 +43,14 @@ func (in *intake) publish(ctx context.Context, d *store.Draft) store.Verdict {
 	in.waiting = append(in.waiting, a)
 	in.mu.Unlock()
 
-	if err := in.lead.Acquire(ctx, 1); err != nil {
+	release, err := acquire(ctx, in.lead, 1)
+	if err != nil {
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		in.waiting = slices.DeleteFunc(in.waiting, func(other *arrival) bool { return other == a })
 		return store.Verdict{Err: err}
 	}
-	defer in.lead.Release(1)
+	defer release()
 	for a.verdict == nil {
 		in.commit(in.take())
 	}

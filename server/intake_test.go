@@ -33,13 +33,16 @@ func (s *site) crowd(t *testing.T) *crowd {
 	return c
 }
 
-func (c *crowd) join(ctx context.Context, key *signing.Key, r result) {
-	db := c.intake.store
-	draft := must.Get(db.Draft(ctx, store.Submission{
+func (c *crowd) draft(key *signing.Key, r result) *store.Draft {
+	ctx, db := c.t.Context(), c.intake.store
+	return must.Get(db.Draft(ctx, store.Submission{
 		Record: r.record, Bundle: must.Get(key.SignRecord(r.record)),
 		Checked: must.Get(standard.Check(r.record, r.artifacts.Get)), Signer: must.Get(db.Key(ctx, key.Public().Digest())),
 	}))
-	verdict, ahead := new(store.Verdict), c.waiting()
+}
+
+func (c *crowd) join(ctx context.Context, key *signing.Key, r result) {
+	draft, verdict, ahead := c.draft(key, r), new(store.Verdict), c.waiting()
 	c.verdicts = append(c.verdicts, verdict)
 	c.served.Go(func() { *verdict = c.intake.publish(ctx, draft) })
 	for c.waiting() == ahead {
@@ -151,9 +154,42 @@ func TestOneRecordsFailureOrLeavingSparesTheRest(t *testing.T) {
 	for leave(); c.waiting() > 3; {
 		time.Sleep(time.Millisecond)
 	}
-	c.want("canceled", "created", "injected", "created")
+	c.want("busy", "created", "injected", "created")
 	if size := s.audit(t).Size(); size != 3 {
 		t.Errorf("the log has %d entries", size)
+	}
+}
+
+func TestTurnIsNotSealedOnceTheLogHasMoved(t *testing.T) {
+	for name, move := range map[string]func(*testing.T, *site){
+		"its key is replaced": func(t *testing.T, s *site) {
+			_, _, err := s.admin.ReplaceLogKey(t.Context())
+			must.OK(t, err)
+		},
+		"a failover loses the turn": func(t *testing.T, s *site) {
+			for _, table := range []string{"catalogue", "likenesses", "submissions", "records", "files"} {
+				s.tamper(t, table, "DELETE FROM "+table)
+			}
+			s.tamper(t, "events", "DELETE FROM events WHERE seq = 1")
+			s.tamper(t, "log", "DELETE FROM log WHERE seq = 1")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			key, c := s.publisher(t, "Lab"), s.crowd(t)
+			var group store.Group
+			group.Add(c.draft(key, foreign("a", "Lab")))
+			head := must.Get(c.intake.notary.ready(t.Context()))
+			_, tail := c.intake.store.Publish(t.Context(), group)
+			move(t, s)
+			stillSame := s.unchanged(t)
+			if _, sealed := c.intake.notary.seal(t.Context(), head, tail); sealed || tail.Size() != 2 {
+				t.Errorf("sealed is %v, of %d entries", sealed, tail.Size())
+			}
+			stillSame()
+			receipt := s.publish(t, key, foreign("b", "Lab"))
+			s.proved(t, receipt.Proof, receipt.LogIndex)
+		})
 	}
 }
 

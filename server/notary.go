@@ -29,6 +29,8 @@ func newNotary(s *store.Store, c Config) *notary {
 
 // ready gives the log's head, or says why a write could get no receipt, before anything is written.
 func (n *notary) ready(ctx context.Context) (store.Head, error) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout) // other writes may be waiting, and the connection may be dead
+	defer cancel()
 	signed := records.OrZero(n.signed.Load())
 	head, err := n.store.Head(ctx)
 	if signer := n.signer.Load(); err != nil || signer != nil && signer.PublicKey() == head.Key && head.Size >= signed.N {
@@ -38,9 +40,11 @@ func (n *notary) ready(ctx context.Context) (store.Head, error) {
 	return store.Head{Size: checkpoint.N, Key: checkpoint.Key, Signed: checkpoint}, err
 }
 
-// seal signs the log as a turn has just left it, given its head from before. It reads nothing back.
+// seal signs the log as a turn has just left it, given its head from before.
 // If it fails, or finds the turn signed already, [notary.covering] has the checkpoint or the reason.
 func (n *notary) seal(ctx context.Context, before store.Head, tail store.Tail) (checkpoint store.Checkpoint, sealed bool) {
+	ctx, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
 	release, err := acquire(ctx, n.pen, 1)
 	if err != nil {
 		return checkpoint, false
@@ -84,11 +88,15 @@ func (n *notary) sign(ctx context.Context, willDo func(store.Head) bool) (store.
 		return store.Checkpoint{}, err
 	}
 	defer release()
-	head, err := n.store.Head(ctx)
-	if err != nil || willDo(head) {
-		return head.Signed, err
+	for {
+		head, err := n.store.Head(ctx)
+		if err != nil || willDo(head) {
+			return head.Signed, err
+		}
+		if checkpoint, err := n.signHead(ctx, head); !errors.Is(err, store.ErrMoved) {
+			return checkpoint, err
+		}
 	}
-	return n.signHead(ctx, head)
 }
 
 // signHead is for the holder of the pen.

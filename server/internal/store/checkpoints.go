@@ -14,6 +14,9 @@ import (
 // ErrDiverged is for a log that is not what was signed before, with entries added.
 var ErrDiverged = errors.New("the database's log does not extend one that has been signed")
 
+// ErrMoved is for a head that is no longer the database's: the log's key has been replaced, or a failover has lost its last entry.
+var ErrMoved = errors.New("the log changed while it was being signed")
+
 // A Checkpoint is a signed tree. The zero value is none.
 type Checkpoint struct {
 	tlog.Tree
@@ -92,12 +95,31 @@ func (s *Store) Sign(ctx context.Context, h Head, signer *ledger.Signer, another
 	if c.Note, err = signer.Sign(c.Tree); err != nil {
 		return c, err
 	}
-	s.opened.Store(new(c))
+	return c, s.keep(ctx, c, stored)
+}
+
+// keep stores a checkpoint only beside its last entry and under the log's present key, since none is ever removed.
+func (s *Store) keep(ctx context.Context, c Checkpoint, signed tlog.HashReader) error {
+	last := []tlog.Hash{{}}
+	var err error
+	if c.N > 0 {
+		if last, err = signed.ReadHashes([]int64{tlog.StoredHashIndex(0, c.N-1)}); err != nil {
+			return err
+		}
+	}
 	// Another server may have got there first, with the same bytes.
-	_, err = s.pool.Exec(ctx, `
-		INSERT INTO checkpoints (size, generation, note) SELECT $1, generation, $2 FROM log_keys WHERE public_key = $3
-		ON CONFLICT DO NOTHING`, c.N, c.Note, c.Key)
-	return c, err
+	var stands bool
+	err = s.pool.QueryRow(ctx, `
+		WITH standing AS (
+			SELECT generation FROM (SELECT * FROM log_keys ORDER BY generation DESC LIMIT 1) latest
+			WHERE public_key = $3 AND ($1::bigint = 0 OR $4 = (SELECT substr(hashes, 1, 32) FROM log WHERE seq = $1 - 1))),
+		kept AS (INSERT INTO checkpoints (size, generation, note) SELECT $1, generation, $2 FROM standing ON CONFLICT DO NOTHING)
+		SELECT EXISTS (SELECT FROM standing)`, c.N, c.Note, c.Key, last[0][:]).Scan(&stands)
+	if err == nil && !stands {
+		return ErrMoved
+	}
+	s.opened.Store(&c)
+	return err
 }
 
 func checkExtends(stored tlog.HashReader, tree, earlier tlog.Tree) error {
