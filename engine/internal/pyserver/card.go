@@ -2,6 +2,7 @@ package pyserver
 
 import (
 	"context"
+	"slices"
 
 	"github.com/assaybench/assay/engine"
 )
@@ -26,13 +27,15 @@ func Cards(ctx context.Context, endpoint *engine.Endpoint) []Card {
 }
 
 // VersionOf is a dialect's Version, for an engine that has /version. Several answer that in the same words,
-// so it is asked only of a server whose models have that owner.
+// so it is asked only of a server whose model has that owner.
 func VersionOf(owner string) func(context.Context, *engine.Endpoint) string {
 	return func(ctx context.Context, endpoint *engine.Endpoint) string {
 		var reply struct {
 			Version string `json:"version"`
 		}
-		if cards := Cards(ctx, endpoint); len(cards) == 0 || cards[0].Owner != owner || endpoint.Query(ctx, "/version", nil, &reply) != nil {
+		cards := Cards(ctx, endpoint)
+		measured := max(0, slices.IndexFunc(cards, func(c Card) bool { return c.ID == endpoint.Model })) // a gateway lists several engines' models
+		if len(cards) == 0 || cards[measured].Owner != owner || endpoint.Query(ctx, "/version", nil, &reply) != nil {
 			return ""
 		}
 		return reply.Version
