@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"net/url"
 	"regexp"
+	"strings"
 )
 
-var pageAddress = regexp.MustCompile(`^(.*?)(?:/api/v1)?/(records|setups|experiments)/([^/?#]+)[^?#]*(?:\?([^#]*))?`)
+var pageAddress = regexp.MustCompile(`^([^?#]*)/(records|setups|experiments)/([^/?#]+)[^?#]*(?:\?([^#]*))?`)
 
 // SplitAddress takes the address of a record, a setup or an experiment, as a browser gives it, apart into
 // its server and its id. One publisher's setup or experiment is "ID@PUBLISHER". Any other text is all id.
@@ -23,5 +24,5 @@ func SplitAddress(text string) (server, id string) {
 	if publisher := cmp.Or(query.Get("submitted_by"), query.Get("publisher")); publisher != "" && m[2] != "records" {
 		id += "@" + publisher
 	}
-	return m[1], id
+	return strings.TrimSuffix(m[1], "/api/v1"), id
 }

@@ -13,6 +13,7 @@ func TestAddressesAsABrowserGivesThem(t *testing.T) {
 		site + "/api/v1/records/abc/bundle.zip":             {site, "abc"},
 		site + "/setups/abc?submitted_by=A+Lab#curves":      {site, "abc@A Lab"},
 		site + "/experiments/a%2Fb?publisher=Lab":           {site, "a/b@Lab"},
+		site + "/experiments/lab/records/abc":               {site + "/experiments/lab", "abc"},
 		site + "/experiments/100%":                          {site, "100%"},
 	} {
 		if server, id := SplitAddress(text); [2]string{server, id} != want {
