@@ -2,8 +2,12 @@ package audittest
 
 import (
 	"bytes"
+	"errors"
 	"flag"
 	"fmt"
+	"io"
+	"mime/multipart"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,6 +20,8 @@ import (
 
 	"github.com/assaybench/assay/client"
 	"github.com/assaybench/assay/internal/must"
+	"github.com/assaybench/assay/records"
+	"github.com/assaybench/assay/records/signing"
 )
 
 var mirrorRecords = flag.Int("mirror-records", 10_000, "the larger of BenchmarkMirrorMemory's two sizes, a multiple of 1,000")
@@ -30,15 +36,37 @@ func (s *site) batch(publisher string) (publish func() error) {
 	s.act(key, announcement(f))
 	s.act(key, withdrawal(s.publish(key, f).digest()))
 	return func() (err error) {
+		r, last := must.Get(records.Parse(foreign(publisher).data)), ""
 		for i := 1; i < batchRecords && err == nil; i++ {
-			last := f.digest()
-			if f = foreign(publisher); i%10 == 0 {
-				f = f.superseding(last)
+			// With the same hardware, most of the time would go on the server's finding each record's peers.
+			r.ID, r.System.Hardware, r.History.Supersedes = records.NewID(), new(fmt.Sprint(publisher, ", machine ", i)), []string{}
+			if i%10 == 0 {
+				r.History.Supersedes = []string{last}
 			}
-			_, err = s.c.Submit(s.t.Context(), f.signed(key))
+			data := must.Get(r.Encode())
+			last, err = records.Digest(data), s.post(key, data)
 		}
 		return err
 	}
+}
+
+// post publishes a record without the client, whose checks of a receipt cost more than the server's work.
+func (s *site) post(key *signing.Key, record []byte) error {
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	err := errors.Join(form.WriteField("signature", string(must.Get(key.SignRecord(record)))), form.WriteField("record", string(record)), form.Close())
+	if err != nil {
+		return err
+	}
+	reply, err := http.Post(s.server.URL()+"/api/v1/records", form.FormDataContentType(), &body)
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	if said, err := io.ReadAll(reply.Body); err != nil || reply.StatusCode != http.StatusCreated {
+		return fmt.Errorf("%s: %s", reply.Status, said)
+	}
+	return nil
 }
 
 // peakBytes runs a command, and returns its largest resident set, mapped files included.
@@ -93,8 +121,8 @@ func BenchmarkMirrorMemory(b *testing.B) {
 				cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 				var m client.Mirrored
 				must.OK(b, json.Unmarshal(out.Bytes(), &m))
-				if audited := m.Evidence["reported"] + m.Evidence["recomputed"]; audited != size {
-					b.Fatalf("it audited %d records", audited)
+				if audited := m.Evidence["reported"] + m.Evidence["recomputed"]; audited != size || m.States["superseded"] == 0 {
+					b.Fatalf("it audited %v", m.States)
 				}
 			}
 			b.ReportMetric(peak/1e6, "peak-MB")
