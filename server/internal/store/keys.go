@@ -30,6 +30,10 @@ const selectKeys = `
 
 func findKeys(ctx context.Context, db querier, condition string, args ...any) ([]Key, error) {
 	rows, _ := db.Query(ctx, selectKeys+" WHERE "+condition, args...)
+	return collectKeys(rows)
+}
+
+func collectKeys(rows pgx.Rows) ([]Key, error) {
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (k Key, err error) {
 		var revoked, compromised *time.Time
 		err = row.Scan(&k.Digest, &k.PublicKey, &k.publisherID, &k.Publisher, &k.EnrolledAt, &k.LogIndex, &k.Replaces, &revoked, &compromised)
@@ -51,12 +55,20 @@ func findKey(ctx context.Context, db querier, digest string) (Key, error) {
 
 // keyView is the log's state as far as some keys go.
 func keyView(ctx context.Context, db querier, digests ...string) (*ledger.View, error) {
-	keys, err := findKeys(ctx, db, `k.sha256 = ANY($1::text[])`, digests)
-	view := &ledger.View{Keys: map[string]*ledger.Key{}}
-	for _, k := range keys {
-		view.Keys[k.Digest] = k.Logged()
-	}
-	return view, err
+	batch, view := new(pgx.Batch), new(ledger.View)
+	queueKeyView(batch, view, digests)
+	return view, db.SendBatch(ctx, batch).Close()
+}
+
+func queueKeyView(batch *pgx.Batch, view *ledger.View, digests []string) {
+	view.Keys = map[string]*ledger.Key{}
+	batch.Queue(selectKeys+` WHERE k.sha256 = ANY($1::text[])`, digests).Query(func(rows pgx.Rows) error {
+		keys, err := collectKeys(rows)
+		for _, k := range keys {
+			view.Keys[k.Digest] = k.Logged()
+		}
+		return err
+	})
 }
 
 // Key returns the enrolled key with a digest.

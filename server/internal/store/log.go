@@ -38,12 +38,16 @@ func readHashes(ctx context.Context, db querier, indexes []int64) (hashes, error
 		level, n := tlog.SplitStoredHashIndex(index)
 		leaves = append(leaves, (n+1)<<level-1)
 	}
+	rows, _ := db.Query(ctx, `SELECT seq, hashes FROM log WHERE seq = ANY($1)`, leaves)
+	return collectHashes(rows)
+}
+
+func collectHashes(rows pgx.Rows) (hashes, error) {
 	var (
 		read = hashes{}
 		leaf int64
 		row  []byte
 	)
-	rows, _ := db.Query(ctx, `SELECT seq, hashes FROM log WHERE seq = ANY($1)`, leaves)
 	_, err := pgx.ForEachRow(rows, []any{&leaf, &row}, func() error {
 		for level := range len(row) / tlog.HashSize {
 			read[tlog.StoredHashIndex(level, leaf>>level)] = tlog.Hash(row[level*tlog.HashSize:])

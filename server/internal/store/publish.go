@@ -41,46 +41,42 @@ func (s *Store) Publish(ctx context.Context, g Group) ([]Verdict, Tail) {
 
 func (s *Store) publish(ctx context.Context, drafts []*Draft) (verdicts []Verdict, tail Tail, err error) {
 	verdicts = make([]Verdict, len(drafts))
+	p := new(publishing)
 	err = s.write(ctx, func(tx *turn) error {
-		p, err := newPublishing(ctx, tx, drafts)
-		if err != nil {
-			return err
-		}
+		p.turn = tx
 		for i, d := range drafts {
 			v := &verdicts[i]
 			v.Receipt, v.Created, v.Err = p.add(ctx, d) // a failed query fails the commit too
 		}
 		p.rows.queue(&tx.batch)
-		tail = tx.tail
+		if tx.size > tx.tail.first {
+			tail = tx.tail
+		}
 		return nil
-	})
+	}, p.reads(drafts)...)
 	return verdicts, tail, err
 }
 
 // A publishing is the turn of a group.
 type publishing struct {
 	*turn
-	known *ledger.View // the keys and takedowns that bear on the group
-	held  []string     // its record files that are already here
+	known ledger.View // the keys and takedowns that bear on the group
+	held  []string    // its record files that are already here
 	rows  recordRows
 }
 
-func newPublishing(ctx context.Context, tx *turn, drafts []*Draft) (*publishing, error) {
+// reads fill in what is known and held.
+func (p *publishing) reads(drafts []*Draft) []*pgx.QueuedQuery {
 	var subjects, signers, files []string
 	for _, d := range drafts {
 		subjects, signers, files = append(subjects, d.entry.Subject), append(signers, d.entry.Key), append(files, d.files()...)
 	}
-	known, err := keyView(ctx, tx, signers...)
-	if err != nil {
-		return nil, err
-	}
-	removed, err := takedownView(ctx, tx, files...)
-	if err != nil {
-		return nil, err
-	}
-	known.Takedowns = removed.Takedowns
-	p := &publishing{turn: tx, known: known}
-	return p, tx.QueryRow(ctx, `SELECT ARRAY(SELECT sha256::text FROM records WHERE sha256 = ANY($1::text[]))`, subjects).Scan(&p.held)
+	var batch pgx.Batch
+	queueKeyView(&batch, &p.known, signers)
+	queueTakedownView(&batch, &p.known, files)
+	batch.Queue(`SELECT ARRAY(SELECT sha256::text FROM records WHERE sha256 = ANY($1::text[]))`, subjects).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&p.held) })
+	return batch.QueuedQueries
 }
 
 // add leaves nothing in the turn of a draft that it refuses.

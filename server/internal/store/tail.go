@@ -1,8 +1,6 @@
 package store
 
 import (
-	"math/bits"
-
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/assaybench/assay/records/ledger"
@@ -16,7 +14,7 @@ type Tail struct {
 	hashes hashes // the subtrees before the first leaf, and all since
 }
 
-// Size is the log's after the last entry, or 0 for none.
+// Size is the log's after the last entry.
 func (t Tail) Size() int64 { return t.first + int64(len(t.leaves)) }
 
 // add returns the hashes that a leaf completes, as its row holds them.
@@ -39,13 +37,4 @@ func (t Tail) Prove(index int64, c Checkpoint) (p ledger.Proof, err error) {
 	p = ledger.Proof{Index: index, Entry: t.leaves[index-t.first], Checkpoint: c.Note}
 	p.Hashes, err = tlog.ProveRecord(c.N, index, t.hashes)
 	return p, err
-}
-
-// subtrees are where the roots of a tree's largest whole subtrees are stored: one for each bit of its size.
-func subtrees(size int64) (indexes []int64) {
-	for ; size > 0; size &= size - 1 {
-		level := bits.TrailingZeros64(uint64(size))
-		indexes = append(indexes, tlog.StoredHashIndex(level, size>>level-1))
-	}
-	return indexes
 }

@@ -146,13 +146,22 @@ func (t *turn) takeDown(ctx context.Context, r Removal, reason string) error {
 
 // takedownView is the log's state as far as the removal of some files goes.
 func takedownView(ctx context.Context, db querier, digests ...string) (*ledger.View, error) {
-	view, e := &ledger.View{Takedowns: map[string]ledger.Entry{}}, ledger.Entry{}
-	rows, _ := db.Query(ctx, `SELECT sha256, happened_at, reason FROM takedowns JOIN events ON seq = event WHERE sha256 = ANY($1::text[])`, digests)
-	_, err := pgx.ForEachRow(rows, []any{&e.Subject, &e.Time, &e.Reason}, func() error {
-		view.Takedowns[e.Subject] = e
-		return nil
-	})
-	return view, err
+	batch, view := new(pgx.Batch), new(ledger.View)
+	queueTakedownView(batch, view, digests)
+	return view, db.SendBatch(ctx, batch).Close()
+}
+
+func queueTakedownView(batch *pgx.Batch, view *ledger.View, digests []string) {
+	view.Takedowns = map[string]ledger.Entry{}
+	batch.Queue(`SELECT sha256, happened_at, reason FROM takedowns JOIN events ON seq = event WHERE sha256 = ANY($1::text[])`, digests).
+		Query(func(rows pgx.Rows) error {
+			var e ledger.Entry
+			_, err := pgx.ForEachRow(rows, []any{&e.Subject, &e.Time, &e.Reason}, func() error {
+				view.Takedowns[e.Subject] = e
+				return nil
+			})
+			return err
+		})
 }
 
 // checkKept refuses the first of some digests that has been taken down.

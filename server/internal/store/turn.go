@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/assaybench/assay/records/ledger"
 )
@@ -13,7 +15,7 @@ import (
 // A turn is a transaction that has the log to itself. Writers of every server on the database
 // take turns, so what one reads stays true, and events are numbered in the order of commit.
 type turn struct {
-	pgx.Tx
+	*pgx.Conn
 	now  time.Time // the log's clock
 	size int64     // of the log
 	tail Tail
@@ -23,34 +25,63 @@ type turn struct {
 	batch          pgx.Batch
 }
 
-// write runs change in a turn that is durable when it returns.
-func (s *Store) write(ctx context.Context, change func(*turn) error) error {
-	// Read committed, so that each statement sees what the lock's last holder wrote.
-	err := pgx.BeginTxFunc(ctx, s.pool, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
-		t := &turn{Tx: tx}
-		var begin pgx.Batch
-		// A turn finds every row by an index. Left to itself, Postgres would plan each statement anew,
-		// or keep a plan that scans a table since that was small when it was made.
-		begin.Queue(`
-			SELECT pg_advisory_xact_lock($1),
-			       set_config('plan_cache_mode', 'force_generic_plan', true), set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
-			       CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`,
-			int64(eventLock))
-		begin.Queue(`SELECT ` + logSize + `, greatest(clock_timestamp(), (SELECT happened_at FROM events ORDER BY seq DESC LIMIT 1))`).
-			QueryRow(func(row pgx.Row) error { return row.Scan(&t.size, &t.now) })
-		if err := tx.SendBatch(ctx, &begin).Close(); err != nil {
-			return err
+// write runs change in a turn that is durable when it returns. Any reads are made first, as the turn opens.
+// Every other writer waits on each of a turn's round trips, so it opens in one and ends in one.
+func (s *Store) write(ctx context.Context, change func(*turn) error, reads ...*pgx.QueuedQuery) error {
+	err := s.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) (err error) {
+		t := &turn{Conn: conn.Conn()}
+		if err = t.open(ctx, reads); err == nil {
+			err = change(t)
 		}
-		t.now = t.now.UTC()
-		if err := change(t); err != nil {
-			return err
+		if err == nil {
+			err = t.commit(ctx)
 		}
-		return t.flush(ctx)
+		if err != nil {
+			_, _ = conn.Exec(ctx, `ROLLBACK`) // the pool closes a connection on which this fails
+		}
+		return err
 	})
 	if err != nil {
 		return oneLine{err}
 	}
 	return nil
+}
+
+func (t *turn) open(ctx context.Context, reads []*pgx.QueuedQuery) error {
+	var batch pgx.Batch
+	batch.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`) // so that each statement sees what the lock's last holder wrote
+	// A turn finds every row by an index. Left to itself, Postgres would plan each statement anew,
+	// or keep a plan that scans a table since that was small when it was made.
+	batch.Queue(`
+		SELECT pg_advisory_xact_lock($1),
+		       set_config('plan_cache_mode', 'force_generic_plan', true), set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),
+		       CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`,
+		int64(eventLock))
+	batch.Queue(`SELECT ` + logSize + `, greatest(clock_timestamp(), (SELECT happened_at FROM events ORDER BY seq DESC LIMIT 1))`).
+		QueryRow(func(row pgx.Row) error { return row.Scan(&t.size, &t.now) })
+	// The last leaf of each of the tree's largest whole subtrees: one for each bit of its size.
+	batch.Queue(`
+		SELECT seq, hashes FROM log WHERE seq = ANY(ARRAY(
+			SELECT (size >> bit << bit) - 1 FROM ` + logSize + ` whole (size), generate_series(0, 62) bit WHERE size >> bit & 1 = 1))`).
+		Query(func(rows pgx.Rows) (err error) {
+			t.tail.hashes, err = collectHashes(rows)
+			return err
+		})
+	batch.QueuedQueries = append(batch.QueuedQueries, reads...)
+	err := t.SendBatch(ctx, &batch).Close()
+	t.now, t.tail.first = t.now.UTC(), t.size
+	return err
+}
+
+// commit fails if any query of the turn has.
+func (t *turn) commit(ctx context.Context) error {
+	t.batch.Queue(`COMMIT`).Exec(func(tag pgconn.CommandTag) error {
+		if tag.String() != "COMMIT" {
+			return pgx.ErrTxCommitRollback
+		}
+		return nil
+	})
+	return t.flush(ctx)
 }
 
 func (t *turn) flush(ctx context.Context) error {
@@ -60,7 +91,8 @@ func (t *turn) flush(ctx context.Context) error {
 		FROM unnest($1::bigint[], $2::bytea[], $3::bytea[], $4::text[]) AS new (seq, entry, hashes, statement)`)
 	t.events.queue(&all, `INSERT INTO events (seq, kind, happened_at) SELECT * FROM unnest($1::bigint[], $2::text[], $3::timestamptz[])`)
 	all.QueuedQueries = append(all.QueuedQueries, t.batch.QueuedQueries...)
-	t.leaves, t.events, t.batch, t.tail = nil, nil, pgx.Batch{}, Tail{}
+	t.leaves, t.events, t.batch = nil, nil, pgx.Batch{}
+	t.tail.first, t.tail.leaves = t.size, nil // so that a long turn does not hold them all
 	return t.SendBatch(ctx, &all).Close()
 }
 
@@ -80,10 +112,6 @@ func (t *turn) append(ctx context.Context, view *ledger.View, e ledger.Entry) (i
 func (t *turn) addLeaf(ctx context.Context, e ledger.Entry) (int64, error) {
 	index := t.size
 	leaf, err := e.Encode()
-	if err == nil && t.tail.leaves == nil {
-		t.tail.first = index
-		t.tail.hashes, err = readHashes(ctx, t, subtrees(index))
-	}
 	if err != nil {
 		return 0, err
 	}
