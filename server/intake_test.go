@@ -36,7 +36,7 @@ func (s *site) crowd(t *testing.T) *crowd {
 func (c *crowd) draft(key *signing.Key, r result) *store.Draft {
 	ctx, db := c.t.Context(), c.intake.store
 	return must.Get(db.Draft(ctx, store.Submission{
-		Record: r.record, Bundle: must.Get(key.SignRecord(r.record)),
+		Record: r.record, SHA256: r.digest(), Bundle: must.Get(key.SignRecord(r.record)),
 		Checked: must.Get(standard.Check(r.record, r.artifacts.Get)), Signer: must.Get(db.Key(ctx, key.Public().Digest())),
 	}))
 }

@@ -112,7 +112,8 @@ func (s *service) readSigned(ctx context.Context, u *upload) (sub store.Submissi
 	if err := u.until(got, "record", "signature"); err != nil {
 		return sub, err
 	}
-	return store.Submission{Record: got["record"], Bundle: got["signature"], Signer: signer}, statement.CheckRecord(got["record"])
+	sub = store.Submission{Record: got["record"], SHA256: statement.SubjectSHA256, Bundle: got["signature"], Signer: signer}
+	return sub, statement.CheckRecord(sub.Record)
 }
 
 func readArtifacts(u *upload) (records.Artifacts, error) {

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"mime"
@@ -39,7 +40,8 @@ func (s *service) openUpload(c echo.Context, limit int64, limits map[string]int6
 		budget:     s.uploads,
 		began:      time.Now(),
 	}
-	return &upload{body, multipart.NewReader(body, params["boundary"]), limit, limits, usage}, nil
+	buffered := bufio.NewReaderSize(body, 32<<10) // multipart alone would make a system call of every 4 KB
+	return &upload{body, multipart.NewReader(buffered, params["boundary"]), limit, limits, usage}, nil
 }
 
 // next returns the next part, or the name "" after the last.

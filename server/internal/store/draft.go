@@ -8,7 +8,6 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/assaybench/assay/internal/api"
-	"github.com/assaybench/assay/records"
 	"github.com/assaybench/assay/records/ledger"
 	"github.com/assaybench/assay/standard"
 )
@@ -16,6 +15,7 @@ import (
 // A Submission is a record whose signature and evidence have been checked.
 type Submission struct {
 	Record, Bundle []byte
+	SHA256         string // of Record
 	Checked        *standard.Checked
 	Signer         Key
 }
@@ -37,7 +37,7 @@ type Draft struct {
 
 // Draft readies a submission for [Store.Publish].
 func (s *Store) Draft(ctx context.Context, sub Submission) (d *Draft, err error) {
-	d = &Draft{Submission: sub, file: pack(records.Digest(sub.Record), sub.Record), likeness: likenessOf(sub.Checked)}
+	d = &Draft{Submission: sub, file: pack(sub.SHA256, sub.Record), likeness: likenessOf(sub.Checked)}
 	for digest, data := range sub.Checked.Artifacts {
 		d.artifacts = append(d.artifacts, pack(digest, data))
 	}
