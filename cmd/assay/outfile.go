@@ -16,7 +16,15 @@ func landing(path string) (target string, ok bool) {
 	}
 	target, _ = filepath.EvalSymlinks(path) // "" for a link that leads nowhere
 	info, err := os.Stat(target)
-	return target, err == nil && info.Mode().IsRegular()
+	if err != nil || !info.Mode().IsRegular() {
+		return target, false
+	}
+	for _, stream := range []*os.File{os.Stdout, os.Stderr} {
+		if open, err := stream.Stat(); err == nil && os.SameFile(open, info) && target != filepath.Clean(path) {
+			return target, false // the shell may be appending to it
+		}
+	}
+	return target, true
 }
 
 // save writes a command's result, whole or not at all, to the file that a flag names.

@@ -29,4 +29,13 @@ func TestReportAsOneHTMLFile(t *testing.T) {
 		t.Error("the link was replaced, and not the file that it leads to")
 	}
 	m.refuses(exitBadInput, []string{"report", "run", "--html", "broken.html"}, `cannot be written as a file`)
+
+	m.write("log", []byte("earlier\n"))
+	log := must.Get(os.OpenFile(m.path("log"), os.O_WRONLY|os.O_APPEND, 0))
+	defer log.Close()
+	appending := m.command("report", "run", "--html", "/dev/stdout")
+	appending.Stdout = log
+	if err := appending.Run(); err == nil || string(must.Get(os.ReadFile(log.Name()))) != "earlier\n" {
+		t.Errorf("a file that the shell appends to was replaced: %v", err)
+	}
 }
