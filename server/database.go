@@ -76,10 +76,15 @@ func (db *database) keepPostgres(log *slog.Logger) {
 				return
 			case <-db.embedded.Done():
 			}
-			if !db.embedded.GaveUp() || db.embedded.Restart(ctx, waiting) != nil {
+			cause := db.embedded.GaveUp()
+			if cause == nil {
 				return
 			}
-			log.Warn("Postgres had stopped, and has recovered")
+			if err := db.embedded.Restart(ctx, waiting); err != nil {
+				log.Error("Postgres has stopped, and did not start again", "error", err, "stopped_by", cause)
+				return
+			}
+			log.Warn("Postgres had stopped, and has recovered", "stopped_by", cause)
 		}
 	}()
 }

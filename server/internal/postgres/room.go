@@ -20,7 +20,8 @@ const (
 	// If Postgres cannot make that file it panics, and then cannot start either.
 	reserve = 17 << 20
 
-	roomPoll = time.Second / 2
+	roomPoll    = time.Second / 2
+	longestPoll = 30 * time.Second
 )
 
 // CheckRoom returns an [ErrNoRoom] if writing n more bytes in a data folder would leave Postgres too little.
@@ -39,20 +40,21 @@ func CheckRoom(dataDir string, n int64) error {
 	return nil
 }
 
-// GaveUp reports whether Postgres, once it is [Server.Done], ended itself because it could not recover.
-// One that was killed or shut down did not.
-func (s *Server) GaveUp() bool {
-	exit, ok := errors.AsType[*exec.ExitError](s.proc.Err())
-	return ok && exit.Exited()
+// GaveUp says why Postgres, once it is [Server.Done], ended itself. It is nil for one that was killed or shut down.
+func (s *Server) GaveUp() error {
+	if exit, ok := errors.AsType[*exec.ExitError](s.proc.Err()); ok && exit.Exited() {
+		return s.log.explain("Postgres ended abnormally", exit)
+	}
+	return nil
 }
 
 // Restart starts a Postgres that has exited again, at the same URL. For as long as the disk is full it waits, and
 // calls waiting once with the cause. No other method may be called meanwhile, and after an error only [Server.Stop].
 func (s *Server) Restart(ctx context.Context, waiting func(cause error)) error {
-	for told := false; ; told = true {
+	for told, poll := false, roomPoll; ; told = true {
 		err := CheckRoom(s.dir, 0)
 		if err == nil {
-			err = s.relaunch(ctx)
+			err, poll = s.relaunch(ctx), min(2*poll, longestPoll) // a quota shows only in a failed start
 		}
 		if !errors.Is(err, ErrNoRoom) {
 			return err
@@ -63,7 +65,7 @@ func (s *Server) Restart(ctx context.Context, waiting func(cause error)) error {
 		select {
 		case <-ctx.Done():
 			return err
-		case <-time.After(roomPoll):
+		case <-time.After(poll):
 		}
 	}
 }
