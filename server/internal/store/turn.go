@@ -21,6 +21,7 @@ type turn struct {
 	tail Tail
 
 	// These are sent in this order when the turn ends, so its own queries do not see their rows.
+	// The commit goes with them, so no callback in the batch can prevent it.
 	leaves, events columns
 	batch          pgx.Batch
 }
