@@ -156,7 +156,12 @@ func (c *contest) send(t tool, l load) (o outing, ok bool) {
 }
 
 // try keeps in the folder aside whatever is not the tool's own output.
-func (c *contest) try(t tool, l load, aside string) (outing, error) {
+func (c *contest) try(t tool, l load, aside string) (_ outing, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // a tool can exit with 0 and leave no readable results
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
 	dir := c.TempDir()
 	args := strings.NewReplacer("{url}", c.engine, "{book}", c.book, "{model}", modelName, "{streams}", strconv.Itoa(l.streams),
 		"{prompt}", strconv.Itoa(promptTokens), "{message}", strconv.Itoa(promptTokens-c.template),
