@@ -90,7 +90,7 @@ func (t *turn) withdraw(ctx context.Context, s Statement, w *records.Withdrawal,
 	view.Records = named.byFile()
 	first := t.size
 	for _, e := range entries {
-		index, err := t.append(ctx, view, e)
+		index, err := t.append(view, e)
 		if err != nil {
 			return err
 		}

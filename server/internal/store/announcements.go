@@ -24,7 +24,7 @@ func (t *turn) announce(ctx context.Context, a *records.Announcement, e ledger.E
 	if err != nil {
 		return err
 	}
-	index, err := t.append(ctx, view, e)
+	index, err := t.append(view, e)
 	t.batch.Queue(`INSERT INTO announcements (event, key_sha256, publisher_id, run) SELECT $1, sha256, publisher_id, $3 FROM keys WHERE sha256 = $2`,
 		index, e.Key, runDigest(e.Publisher, a.RunID, a.ProtocolSHA256, e.Subject, a.SetupSHA256))
 	return err

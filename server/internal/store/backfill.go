@@ -100,7 +100,7 @@ func (b *backfiller) restate(ctx context.Context, e ledger.Entry) error {
 	if err := b.state.Apply(e); err != nil {
 		return err
 	}
-	_, err := b.addLeaf(ctx, e)
+	_, err := b.addLeaf(e)
 	return err
 }
 

@@ -110,7 +110,7 @@ func (t *turn) enrol(ctx context.Context, e ledger.Entry, public *signing.Public
 	if err != nil {
 		return err
 	}
-	index, err := t.append(ctx, view, e)
+	index, err := t.append(view, e)
 	t.batch.Queue(`INSERT INTO publishers (name, folded) VALUES ($1, $2) ON CONFLICT (folded) DO NOTHING`, e.Publisher, api.Fold(e.Publisher))
 	t.batch.Queue(`
 		INSERT INTO keys (sha256, event, publisher_id, pem, replaces)
@@ -124,7 +124,7 @@ func (t *turn) revoke(ctx context.Context, e ledger.Entry) error {
 	if err != nil {
 		return err
 	}
-	index, err := t.append(ctx, view, e)
+	index, err := t.append(view, e)
 	var compromised *time.Time
 	if !e.CompromisedAt.IsZero() {
 		compromised = &e.CompromisedAt

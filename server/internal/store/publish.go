@@ -97,7 +97,7 @@ func (p *publishing) add(ctx context.Context, d *Draft) (receipt api.Receipt, cr
 	if err != nil {
 		return receipt, false, err
 	}
-	event, err := p.append(ctx, view, e)
+	event, err := p.append(view, e)
 	if err != nil {
 		return receipt, false, err
 	}

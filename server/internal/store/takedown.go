@@ -129,7 +129,7 @@ func (t *turn) takeDown(ctx context.Context, r Removal, reason string) error {
 		WHERE artifact_sha256 = $1 AND evidence = 'reported'`, r.SHA256).Scan(&entry.Source); err != nil {
 		return err
 	}
-	index, err := t.append(ctx, view, entry)
+	index, err := t.append(view, entry)
 	t.batch.Queue(`INSERT INTO takedowns (sha256, event, reason) VALUES ($1, $2, $3)`, r.SHA256, index, reason)
 	t.batch.Queue(`INSERT INTO losses (record_sha256, sha256) SELECT unnest($1::text[]), $2`, r.Unavailable, r.SHA256)
 	queueBlanks(&t.batch, r.Unavailable)

@@ -98,19 +98,19 @@ func (t *turn) flush(ctx context.Context) error {
 }
 
 // append makes an entry the next event if the log's rules allow it, and returns its index.
-func (t *turn) append(ctx context.Context, view *ledger.View, e ledger.Entry) (int64, error) {
+func (t *turn) append(view *ledger.View, e ledger.Entry) (int64, error) {
 	e.Time = t.now
 	if err := view.Check(e); err != nil {
 		return 0, err
 	}
-	index, err := t.addLeaf(ctx, e)
+	index, err := t.addLeaf(e)
 	if err == nil {
 		t.events.add(index, e.Kind, e.Time)
 	}
 	return index, err
 }
 
-func (t *turn) addLeaf(ctx context.Context, e ledger.Entry) (int64, error) {
+func (t *turn) addLeaf(e ledger.Entry) (int64, error) {
 	index := t.size
 	leaf, err := e.Encode()
 	if err != nil {
