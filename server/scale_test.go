@@ -158,7 +158,7 @@ func measureMemory(b *testing.B, config Config, size int) {
 	fmt.Printf("%d records: indexed and serving in %.1f s, with %.0f MB of heap\n", size, took.Seconds(), idle-empty)
 	for _, query := range []string{"format=csv", "format=ndjson&sort=-decode"} {
 		var watch heapWatch
-		s.server.http[0].Handler.ServeHTTP(&watch, httptest.NewRequest(http.MethodGet, s.url+"/api/v1/records?state=all&"+query, nil))
+		s.server.site.Handler.ServeHTTP(&watch, httptest.NewRequest(http.MethodGet, s.url+"/api/v1/records?state=all&"+query, nil))
 		if watch.Code != http.StatusOK {
 			b.Fatalf("%s gives %d", query, watch.Code)
 		}

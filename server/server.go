@@ -76,10 +76,11 @@ func (c Config) dataDir() (string, error) {
 
 // A Server is serving in the background.
 type Server struct {
-	url    string
-	db     *database
-	http   []*http.Server // the site's, and perhaps that of the metrics
-	failed chan error     // why serving ended, unless it was asked to
+	url     string
+	db      *database
+	site    *http.Server
+	metrics *http.Server // nil unless they have an address of their own
+	failed  chan error   // why serving ended, unless it was asked to
 
 	closing  chan struct{}
 	closed   sync.Once
@@ -140,15 +141,15 @@ func Start(ctx context.Context, c Config) (*Server, error) {
 		db.keepPostgres(c.Logger)
 		routes.Use(mindDisk(c.DataDir))
 	}
-	s.serve(at.site, routes, c.Logger)
+	s.site = s.serve(at.site, routes, c.Logger)
 	if at.metrics != nil {
-		s.serve(at.metrics, service.metricsRoutes(), c.Logger)
+		s.metrics = s.serve(at.metrics, service.metricsRoutes(), c.Logger)
 		c.Logger.Info("serving metrics", "url", "http://"+reachable(at.metrics)+metricsPath)
 	}
 	return s, nil
 }
 
-func (s *Server) serve(listener net.Listener, routes http.Handler, log *slog.Logger) {
+func (s *Server) serve(listener net.Listener, routes http.Handler, log *slog.Logger) *http.Server {
 	server := &http.Server{
 		Handler:           routes,
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
@@ -157,12 +158,12 @@ func (s *Server) serve(listener net.Listener, routes http.Handler, log *slog.Log
 		ReadTimeout:       defaultPace.grace,
 		IdleTimeout:       idleTimeout,
 	}
-	s.http = append(s.http, server)
 	go func() {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 			s.failed <- err
 		}
 	}()
+	return server
 }
 
 // URL is where this machine reaches the server, with no trailing slash.
@@ -195,8 +196,8 @@ func (s *Server) Close() error {
 		close(s.closing)
 		ctx, cancel := context.WithTimeout(context.Background(), shutdownGrace)
 		defer cancel()
-		for _, server := range s.http {
-			if server.Shutdown(ctx) != nil {
+		for _, server := range []*http.Server{s.site, s.metrics} {
+			if server != nil && server.Shutdown(ctx) != nil {
 				server.Close() // a submission that is cut off is stored whole or not at all
 			}
 		}

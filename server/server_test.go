@@ -123,7 +123,7 @@ func TestCloseLetsASubmissionFinish(t *testing.T) {
 	request.Header.Set("Expect", "100-continue") // so that the body is read only once the handler wants it
 
 	closing := make(chan struct{})
-	s.server.http[0].RegisterOnShutdown(func() { close(closing) })
+	s.server.site.RegisterOnShutdown(func() { close(closing) })
 	go func() {
 		_, _ = writer.Write(body.Next(1))
 		go s.server.Close()
